@@ -1,0 +1,33 @@
+format:
+  html:
+    theme: default
+    css: styles.css
+    toc: true
+    html-math-method: mathml
+    code-overflow: scroll
+    grid:
+      body-width: 900px
+
+website:
+  search: true
+  page-navigation: true
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - { href: index.ipynb, text: Quick start }
+      - { href: 00_data.ipynb, text: "0. Choices as data" }
+      - { href: 01_sda_model.ipynb, text: "1. Set-dependent aggregation" }
+      - { href: 03_iia_tests.ipynb, text: "3. Testing IIA" }
+      - { href: 04_mcda_learners.ipynb, text: "4. Sorting rules" }
+      - guide/benchmarks.ipynb
+      - section: Data
+        contents: data/*.ipynb
+      - section: Choice models
+        contents: choice/*.ipynb
+      - section: IIA
+        contents: iia/*.ipynb
+      - section: Sorting
+        contents: mcda/*.ipynb
+      - section: Shared parts
+        contents: [saving.ipynb, errors.ipynb, display.ipynb, demo.ipynb, cli.ipynb, lazy.ipynb, apidoc.ipynb]

@@ -1,0 +1,22 @@
+"""The time of one default `goodness_of_fit`: the median of five."""
+
+import numpy as np
+import pandas as pd
+
+import choicelit as cl
+from benchmarks.common import timed
+
+
+def run() -> pd.DataFrame:
+    surveys = {
+        f"the paper's {name} survey": cl.datasets.load(f"similarity_{name}") for name in ("handcrafted", "randomized")
+    }
+    surveys |= {f"100 blocks, σp = {s}": cl.iia.simulate_survey(sigma_p=s, random_state=1) for s in (0, 0.2, 0.5, 2)}
+    surveys["100 blocks, a million answers a question"] = cl.iia.simulate_survey(answers=10**6, random_state=1)
+    surveys["1,000 blocks, σp = 0"] = cl.iia.simulate_survey(1000, random_state=1)
+    rows = []
+    for name, survey in surveys.items():
+        runs = [timed(cl.iia.goodness_of_fit, survey, random_state=seed) for seed in range(6)][1:]  # one to compile
+        p, seconds = np.median([(result.p_value, seconds) for result, seconds in runs], axis=0)
+        rows.append({"survey": name, "p": p, "seconds": seconds})
+    return pd.DataFrame(rows)

@@ -1,0 +1,3 @@
+from choicelit.cli import main
+
+main()

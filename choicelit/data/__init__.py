@@ -1,0 +1,21 @@
+"""Tables, choice sets, surveys and data sets."""
+
+from typing import TYPE_CHECKING
+
+from choicelit.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from choicelit.data import datasets as datasets
+    from choicelit.data.choices import Choices as Choices
+    from choicelit.data.survey import Survey as Survey
+    from choicelit.data.tables import read_table as read_table
+
+__getattr__, __dir__, __all__ = lazy_exports(
+    __name__,
+    {
+        "choicelit.data": ["datasets"],
+        "choicelit.data.choices": ["Choices"],
+        "choicelit.data.survey": ["Survey"],
+        "choicelit.data.tables": ["read_table"],
+    },
+)
