@@ -1,11 +1,13 @@
-"""A stopwatch and a simulator that several benchmarks share."""
+"""What several benchmarks share."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+import choicelit as cl
 
 
 def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Any, float]:
@@ -13,6 +15,17 @@ def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Any,
     start = time.process_time()
     result = function(*args, **kwargs)
     return result, time.process_time() - start
+
+
+def real_data(names: Iterable[str]) -> dict[str, Any]:
+    """These data sets, less any that cannot be downloaded."""
+    found = {}
+    for name in names:
+        try:
+            found[name] = cl.datasets.load(name)
+        except OSError as error:
+            print(f"Leaving out {name}. {error}")
+    return found
 
 
 def logit_table(sets: int, items: int, features: int, seed: int, people: int = 0) -> pd.DataFrame:

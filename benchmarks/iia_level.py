@@ -1,7 +1,10 @@
 """How often each test rejects at the 5% level, with IIA true and with it false."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import choicelit as cl
 
@@ -25,14 +28,18 @@ DESIGNS = {
 }
 
 
+def p_values(settings: dict, seed: list[int]) -> list[float]:
+    rng = np.random.default_rng(seed)
+    survey = cl.iia.simulate_survey(**settings, random_state=rng)
+    with warnings.catch_warnings(action="ignore", category=cl.DataWarning):
+        results = [cl.iia.goodness_of_fit(survey, method, random_state=rng) for method in ("exact", "asymptotic")]
+    return [p for result in results for p in (result.p_value, result.p_bonferroni)]
+
+
 def run() -> pd.DataFrame:
     rows = []
     for number, (name, (runs, settings)) in enumerate(DESIGNS.items()):
-        rng, p = np.random.default_rng(1000 + number), []
-        for _ in range(runs):
-            survey = cl.iia.simulate_survey(**settings, random_state=rng)
-            results = [cl.iia.goodness_of_fit(survey, method, random_state=rng) for method in ("exact", "asymptotic")]
-            p.append([value for result in results for value in (result.p_value, result.p_bonferroni)])
+        p = Parallel(-1)(delayed(p_values)(settings, [number, k]) for k in range(runs))  # nothing here is timed
         rates = zip(["exact", "exact, any block", "χ²", "χ², any block"], (np.array(p) <= 0.05).mean(0), strict=True)
         rows.append({"design": name, "IIA": "sigma_p" not in settings, "surveys": runs, **dict(rates)})
     return pd.DataFrame(rows)

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 
 import choicelit as cl
-from benchmarks.common import timed
+from benchmarks.common import real_data, timed
 
 
 def run() -> pd.DataFrame:
-    surveys = {
-        f"the paper's {name} survey": cl.datasets.load(f"similarity_{name}") for name in ("handcrafted", "randomized")
-    }
+    surveys = real_data(["similarity_handcrafted", "similarity_randomized"])
     surveys |= {f"100 blocks, σp = {s}": cl.iia.simulate_survey(sigma_p=s, random_state=1) for s in (0, 0.2, 0.5, 2)}
     surveys["100 blocks, a million answers a question"] = cl.iia.simulate_survey(answers=10**6, random_state=1)
     surveys["1,000 blocks, σp = 0"] = cl.iia.simulate_survey(1000, random_state=1)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import choicelit as cl
-from benchmarks.common import logit_table, timed
+from benchmarks.common import logit_table, real_data, timed
 from choicelit.choice.base import ChoiceModel, Design, log_softmax
 from choicelit.choice.inputs import views
 
@@ -65,7 +65,9 @@ def simulated(sets: int, people: int, seed: int) -> cl.Choices:
 
 
 def run() -> pd.DataFrame:
-    sources: dict[str, Callable[[int], cl.Choices]] = {name: lambda _, n=name: cl.datasets.load(n) for name in REAL}
+    sources: dict[str, Callable[[int], cl.Choices]] = {
+        name: lambda _, d=data: d for name, data in real_data(REAL).items()
+    }
     sources |= {f"true logit, {sets:,} sets": partial(simulated, sets, 0) for sets in (300, 2000)}
     sources["panel, 150 buyers"] = partial(simulated, 3000, 150)
     cl.choice.SDA(device="cpu").fit(simulated(300, 0, 0))  # compile

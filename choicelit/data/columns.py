@@ -49,7 +49,7 @@ class Columns:
     @property
     def index(self) -> pd.Index:
         """The index of the table as its user sees it."""
-        numbered = self.from_file and self.frame.index.name is None and self.frame.index.dtype.kind == "i"
+        numbered = self.from_file and self.frame.index.name == "row"
         return pd.RangeIndex(len(self.frame)) if numbered else self.frame.index
 
     def only(self, used: np.ndarray) -> Self:

@@ -217,4 +217,4 @@ def read_table(
             numbers = pd.concat([numbers.loc[:_HEAD], parsed[j].reindex(body.loc[_HEAD + 1 :].index)])
         columns[name] = body[j].mask(body[j] == "") if numbers is None else numbers
     table = pd.DataFrame(columns)
-    return table if row_numbers else table.reset_index(drop=True)
+    return table.rename_axis("row") if row_numbers else table.reset_index(drop=True)

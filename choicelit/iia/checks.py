@@ -41,7 +41,7 @@ def _holm(p: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/03_iia_tests.ipynb #016fcae2
 POOLED_DRAWS = 100_000
-_FEW = 10  # a block is retested if at most this many tables, its own included, reach its statistic
+_FEW = 5  # a block is retested if at most this many tables, its own included, reach its statistic
 
 
 def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -> tuple[float, np.ndarray]:
@@ -117,7 +117,7 @@ def goodness_of_fit(
     else:
         spans = map(slice, edges, [*edges[1:], None])
         samplers = [BlockSampler(graph.take(span), fitted[span], rng) for span in spans]
-        draws = draws or int(np.clip(1_600_000 // len(fitted), 499, POOLED_DRAWS - 1))
+        draws = draws or int(np.clip(1_000_000 // len(fitted), 499, POOLED_DRAWS - 1))
         p_value, p[testable] = _exact(samplers, draws, rng)
         adjusted[testable] = _holm(p[testable])
     responses = np.bincount(whole.block, whole.count, n).astype(int)

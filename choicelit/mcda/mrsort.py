@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.cells import match, sort_labels
+from ..data.cells import sort_labels
 from ..data.columns import Columns
 from ..errors import DataError
 from .criteria import Criterion, find_names, open_cases, read_criteria, read_grades
@@ -85,7 +85,7 @@ class MRSort(Saveable, ClassifierMixin, BaseEstimator):
             columns = [column for column in columns if column != name]
         else:
             graded, name = _grade_column(y, table), "y"
-            if match([getattr(y, "name", None)], columns)[0] >= 0 and table[y.name].equals(y):
+            if isinstance(y, pd.Series) and y.name in columns and table[y.name].equals(y):
                 raise DataError(f"X still holds the grades, in column {y.name!r}. Drop it, or pass y={y.name!r}.")
         declared = find_names(table, self.directions, columns)
         grades, categories = read_grades(graded, name, self.categories)

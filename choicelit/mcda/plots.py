@@ -26,13 +26,16 @@ def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
         place = np.arange(len(used)) + 0.8 * ((h + 0.5) / boundaries - 0.5)
         bars = ax.barh(place, passing, 0.75 / boundaries, label=literal(category), color=PALETTE[h % len(PALETTE)])
         ax.bar_label(bars, [literal(rule.condition(h, j)) for j in used], padding=3, fontsize=9)
-    names = [f"{literal(rule.criteria[j].name)}\nweight {rule.weights[j]:g}" for j in used]
+    names = [f"{literal(rule.criteria[j].name)} ({rule.weights[j]:g})" for j in used]
     ax.set_yticks(range(len(used)), names)
     ax.set(
         xlabel="Share of cases that meet the condition",
+        ylabel="Criterion (weight)",
         xlim=(0, 1.15),
         xticks=np.linspace(0, 1, 6),
         ylim=(len(used) - 0.4, -0.6),
     )
-    ax.legend(title=f"Weight {rule.majority:g}\nis needed for", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(
+        title=f"A total of {rule.majority:g}\nis needed for", frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+    )
     return ax

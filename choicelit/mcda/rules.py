@@ -72,7 +72,7 @@ class SortingRule(Result):
     def ranks(self, X: Any) -> np.ndarray:
         """Each case's position in `categories`. Columns are matched by name, or by position in an array."""
         table = open_cases(X, [criterion.name for criterion in self.criteria if criterion.scale])
-        if isinstance(table.frame.columns, pd.RangeIndex):
+        if not (table.from_file or isinstance(X, pd.DataFrame)):
             if (n := table.frame.shape[1]) != len(self.criteria):
                 raise DataError(f"X has {n} features, but MRSort is expecting {len(self.criteria)} features as input.")
             table.frame = table.frame.set_axis([criterion.name for criterion in self.criteria], axis=1)

@@ -1,0 +1,178 @@
+import itertools
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import choicelit as cl
+from choicelit.mcda import MRSort, simulate_cases
+from choicelit.mcda.rules import round_cut
+from choicelit.mcda.steps import sweep
+
+
+def by_hand(printed, case, categories, scale=()):
+    """Follow a printed rule as a reader would."""
+    majority, best = float(re.search(r"reach (\S+)", printed)[1]), categories[0]
+    for k, category in enumerate(categories[1:]):
+        total = 0
+        for line in printed.splitlines()[5:]:
+            name, weight, rest = re.match(r"(\S+) +m\w+(?: \(inferred\))? +(\S+) +(.*)", line).groups()
+            test = re.findall(r"[≥≤] \S+|\w+", rest)[k]
+            if test[0] in "≥≤":
+                value, limit = (scale.index(x) if x in scale else float(x) for x in (case[name], test[2:]))
+                total += float(weight) * (value >= limit if test[0] == "≥" else value <= limit)
+            total += float(weight) * (test == "always")
+        best = category if total >= majority else best
+    return best
+
+
+def test_a_clean_sheet_is_sorted_perfectly(firms):
+    X, y, settings = firms
+    before = X.copy()
+    model = MRSort(**settings).fit(X, y)
+    assert model.score(X[X.columns[::-1]].assign(other=1), y) == 1
+    assert model.classes_.tolist() == ["A", "AAA", "BB"] and model.categories_ == ["BB", "A", "AAA"]
+    np.testing.assert_allclose(model.rule_.thresholds, [[8, 4, 1], [15, 2, 2]], rtol=0.1)
+    pd.testing.assert_frame_equal(X, before)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_printed_rule_is_the_rule(firms, seed):
+    X, y, settings = firms
+    rng = np.random.default_rng(seed)
+    X = X.assign(margin=X["margin"] * np.pi * 10.0 ** (4 * seed - 6), junk=rng.normal(size=120))
+    model = MRSort(**settings).fit(X, y.mask(rng.random(120) < 0.1, "A"))
+    new = X.apply(lambda column: rng.permutation(column))
+    new.loc[new.index[:2], ["margin", "debt"]] = np.nan_to_num(model.rule_.thresholds[:, :2])  # exactly on a threshold
+    read = [by_hand(repr(model.rule_), case, model.categories_, ("poor", "fair", "good")) for _, case in new.iterrows()]
+    assert read == model.predict(new).tolist()
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("shape", [(10, 3, 1000), (6, 7, 1000), (15, 4, 10_000)])
+def test_a_hidden_rule_is_found_without_its_directions(shape, noise):
+    X, y, truth = simulate_cases(*shape, noise=noise, random_state=77)
+    turned = X * np.resize([1, -1000], shape[0])
+    assert MRSort(random_state=0).fit(turned, y).score(turned, y) >= 0.99 * (truth.predict(X) == y).mean()
+
+
+def test_more_criteria_than_bits_in_a_word():
+    X = np.random.default_rng(0).random((400, 70))
+    y = (X[:, [0, 64, 69]] > 0.5).sum(1) >= 2
+    model = MRSort(random_state=0).fit(X, y)
+    assert model.score(X, y) == 1 and set(np.argsort(model.rule_.weights)[-3:]) == {0, 64, 69}
+
+
+def test_a_misleading_correlation_is_overruled_but_a_declared_direction_is_not():
+    rng = np.random.default_rng(0)
+    size = rng.random(1000)
+    X = pd.DataFrame({"size": size, "price": size + rng.normal(0, 0.15, 1000)})
+    y = (X["size"] > 0.6) & (X["price"] < 0.9)
+    assert X["price"].corr(y) > 0.2
+    model = MRSort(random_state=0).fit(X, y)
+    assert model.directions_ == {"size": "max", "price": "min"} and "min (inferred)" in repr(model.rule_)
+    assert MRSort("max", random_state=0).fit(X, y).directions_["price"] == "max"
+
+
+@given(st.integers(0, 10**6))
+def test_a_sweep_finds_the_best_thresholds(seed):
+    rng = np.random.default_rng(seed)
+    values, grades, theta = (
+        rng.integers(5, size=(2, 30)).astype(float),
+        rng.integers(3, size=30),
+        np.array([2, 1.5, 1.75]),
+    )
+
+    def loss(sign, own):
+        support = theta[0] * (sign * values[0] >= np.array(own)[:, None]) + theta[1] * (values[1] >= [[1], [3]])
+        p = 0.05 + 0.9 / (1 + np.exp(theta[2] - support))
+        return -np.log(np.where(grades > [[0], [1]], p, 1 - p)).sum()
+
+    cuts, sign = np.array([[2.0, 1], [2, 3]]), np.ones(2)
+    sweep(values, values.argsort(), sign, np.zeros(2), grades, cuts, theta, 0.05, np.arange(1), False)
+    best = min(loss(s, own) for s in (1, -1) for own in itertools.combinations_with_replacement(range(-4, 6), 2))
+    assert loss(sign[0], cuts[:, 0]) == pytest.approx(best)
+
+
+@given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=2, unique=True))
+def test_a_rounded_threshold_stays_in_its_gap(ends):
+    below, above = sorted(ends)
+    assert below < round_cut(below, above, whole=False) <= above
+
+
+@given(st.integers(0, 1000))
+def test_improving_a_case_never_lowers_its_category(seed):
+    X, y, _ = simulate_cases(4, 3, 60, noise=0.3, random_state=seed)
+    model = MRSort("max", random_state=seed).fit(X, y)
+    assert (model.predict(X + np.random.default_rng(seed).exponential(0.3, X.shape)) >= model.predict(X)).all()
+
+
+def test_the_same_seed_gives_the_same_rule_whatever_the_labels():
+    X, y, _ = simulate_cases(noise=0.1, random_state=0)
+    ordered = pd.Categorical.from_codes(y, ["z", "m", "a"], ordered=True)
+    rules = [MRSort(random_state=5).fit(X, labels).rule_ for labels in (y, y, y + 1, list(10 * y + 10), ordered)]
+    assert len({str((rule.thresholds.tolist(), rule.weights.tolist(), rule.majority)) for rule in rules}) == 1
+
+
+def test_a_contradiction_costs_one_case(firms):
+    X, y, settings = firms
+    X, y = pd.concat([X, X[y == "AAA"][:1]]), [*y, "BB"]
+    assert (MRSort(**settings).fit(X, y).predict(X) == y).sum() == 120
+
+
+def test_empty_categories_and_useless_criteria():
+    X = pd.DataFrame({"x": range(20), "same": 1})
+    y = np.where(X["x"] < 10, "b", "d")
+    assert MRSort(categories=list("abcde")).fit(X, y).score(X, y) == 1
+    assert set(MRSort().fit(X[["same"]], X["x"] > 3).predict(X)) == {True}
+
+
+def test_from_a_spreadsheet_export(firms, tmp_path):
+    X, y, settings = firms
+    sheet = X.assign(audit=X["audit"].str.title(), grade=y).rename_axis("firm")
+    (tmp_path / "t.csv").write_text("Credit review;;;;\n" + sheet.to_csv(sep=";", decimal=","), "utf-8-sig")
+    with pytest.warns(cl.DataWarning, match="title row|cases' names"):
+        model = MRSort(**settings).fit(tmp_path / "t.csv", "grade")
+    assert repr(model.rule_) == repr(MRSort(**settings).fit(X, y).rule_)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"categories": None}, "order of the categories"),
+        ({"categories": {"BB", "A", "AAA"}}, "as a list"),
+        ({"categories": ["BB", "A"]}, "holds 'AAA'"),
+        ({"directions": None}, "'audit' holds.*order is not known"),
+        ({"directions": {"audit": ["poor", "good"]}}, "'audit' holds 'fair'"),
+        ({"directions": {"dept": "min"}}, "'dept'"),
+        ({"directions": {"margin": "up"}}, "'up'"),
+    ],
+)
+def test_bad_settings(firms, change, said):
+    X, y, settings = firms
+    with pytest.raises(cl.DataError, match=said):
+        MRSort(**settings | change).fit(X, y)
+
+
+def test_bad_cases(firms):
+    X, y, settings = firms
+    blank = X.assign(debt=X["debt"].mask(X.index == "F011"))
+    for call in (lambda: MRSort(**settings).fit(blank, y), lambda: MRSort(**settings).fit(X, y).predict(blank)):
+        with pytest.raises(cl.DataError, match="'debt' is blank in row 'F011'"):
+            call()
+    with pytest.raises(cl.DataError, match="one class"):
+        MRSort(**settings).fit(X, ["A"] * 120)
+    with pytest.raises(cl.DataError, match="one grade for each"):
+        MRSort(**settings).fit(X, y[1:])
+
+
+def test_scikit_learn_tools():
+    X, y, _ = simulate_cases(cases=300, random_state=0)
+    search = GridSearchCV(make_pipeline(StandardScaler(), MRSort(random_state=0)), {"mrsort__patience": [2, 10]}, cv=3)
+    assert search.fit(X, y).best_score_ > 0.9

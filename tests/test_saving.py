@@ -1,0 +1,84 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
+
+import choicelit as cl
+
+STORED = Path(__file__).parent / "saved_models"
+
+
+def round_trip(model, tmp_path):
+    model.save(tmp_path / "m.json")
+    loaded = cl.load(str(tmp_path / "m.json"))
+    assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
+    assert vars(loaded).keys() == vars(model).keys()
+    return loaded
+
+
+def test_choice_models_come_back_whole(tmp_path):
+    data = cl.datasets.load("modecanada")
+    with pytest.warns(cl.DataWarning, match="Unidentified"):
+        mnl = cl.choice.MNL().fit(data)
+    pd.testing.assert_frame_equal(round_trip(mnl, tmp_path).summary(), mnl.summary(), check_exact=True)
+    for model in (mnl, cl.choice.SDA(max_epochs=3, device="cpu", random_state=0).fit(data)):
+        assert round_trip(model, tmp_path).predict_proba(data).equals(model.predict_proba(data))
+
+
+@pytest.mark.parametrize(
+    "label", [lambda k: ("x", k), lambda k: pd.Timestamp(2026, 1, k + 1), np.int64, lambda k: k or "0"]
+)
+def test_labels_keep_their_types(table, long, tmp_path, label):
+    data = long(table.assign(item=[label(k % 3) for k in range(1800)]))
+    model = cl.choice.MNL(constants=True).fit(data)
+    assert round_trip(model, tmp_path).design_ == model.design_
+
+
+def test_a_sorter_comes_back_whole(firms, tmp_path):
+    X, y, settings = firms
+    model = cl.mcda.MRSort(**settings).fit(X.assign(junk=1), y)
+    loaded = round_trip(model, tmp_path)
+    assert repr(loaded.rule_) == repr(model.rule_) and (loaded.predict(X.assign(junk=1)) == y).all()
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("v*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_every_released_format_still_predicts_the_same(path):
+    model, expected = cl.load(path), pd.read_csv(path.with_suffix(".csv"))["prediction"]
+    if path.stem == "mrsort":
+        assert model.predict(cl.datasets.load("auto_mpg").X[:40]).tolist() == expected.tolist()
+    else:
+        assert_allclose(model.predict_proba(cl.datasets.load("modecanada").take(range(100, 115))), expected, atol=1e-5)
+
+
+def test_a_failed_save_leaves_the_old_file(table, long, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    (path := tmp_path / "m.json").write_text("old")
+    with pytest.raises(NotFittedError):
+        cl.choice.MNL().save(path)
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        cl.choice.MNL().fit(long(table)).save(path)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda d: json.dumps(d)[:200], "cut short"),
+        (lambda d: "[1]", "not a choicelit model"),
+        (lambda d: json.dumps(d | {"version": 99}), "version 99"),
+        (lambda d: json.dumps(d | {"kind": "os.system"}), "'os.system'"),
+        (lambda d: json.dumps(d | {"state": {}}), "damaged"),
+    ],
+)
+def test_bad_files_say_what_is_wrong(tmp_path, damage, said):
+    (tmp_path / "m.json").write_text(damage(json.loads((STORED / "v1" / "mnl.json").read_text())))
+    with pytest.raises(cl.DataError, match=said):
+        cl.load(tmp_path / "m.json")

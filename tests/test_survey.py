@@ -1,0 +1,83 @@
+import json
+
+import pandas as pd
+import pytest
+
+import choicelit as cl
+
+SHOWN = [["001", "None", "crème"], ["crème", "001", "None"], ["001", "None"], ["None", "001"]]
+RESPONSES = pd.DataFrame(
+    {"participant": ["01", "02", "03", "04"], "target": "apple", "choice": ["None", "001", "001", "001"]}
+)
+COUNTS = [[0, "001", 1], [0, "None", 1], [0, "crème", 0], [1, "001", 2], [1, "None", 0]]
+
+
+def counts(survey):
+    return survey.to_frame()[["question", "item", "count"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize("write", ["|".join, "; ".join, ",".join, json.dumps, repr, list])
+def test_every_way_to_list_options(write, tmp_path):
+    table = RESPONSES.assign(options=[write(options) for options in SHOWN])
+    table.to_csv(tmp_path / "s.csv", index=False)
+    table.to_parquet(tmp_path / "s.parquet")
+    for source in (table, tmp_path / "s.csv", tmp_path / "s.parquet"):
+        survey = cl.Survey.from_responses(source)
+        assert counts(survey) == COUNTS and survey.participants[0] == "01"
+
+
+def test_options_in_columns_and_numeric_ids():
+    assert (
+        counts(
+            cl.Survey.from_responses(
+                RESPONSES.join(pd.DataFrame([dict(enumerate(options)) for options in SHOWN])), options=[0, 1, 2]
+            )
+        )
+        == COUNTS
+    )
+    table = pd.DataFrame({"a": [1, 2], "b": [2, 1], "c": [3, None], "text": ["1|2|3", "2|1"], "choice": [3, 1]})
+    for options in (["a", "b", "c"], "text"):
+        survey = cl.Survey.from_responses(table, options=options)
+        assert len(survey.items) == 3 and survey.count.tolist() == [0, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("pear|plum", "not shown in row 2.*'001'"),
+        ("001", "Fewer than two.*row 2"),
+        (None, "Fewer than two.*row 2"),
+        ("001|001", "twice in row 2"),
+    ],
+)
+def test_bad_responses(options, said):
+    with pytest.raises(cl.DataError, match=said):
+        cl.Survey.from_responses(RESPONSES.assign(options=["001|None", "001|None", options, "001|None"]))
+
+
+def test_targets_never_share_a_block():
+    table = RESPONSES.assign(options="001|None", target=list("xxyy"), cohort=1)
+    assert cl.Survey.from_responses(table, block="cohort").blocks.tolist() == [(1, "x"), (1, "y")]
+    assert cl.Survey.from_responses(table, target=None).n_questions == 1
+    with pytest.warns(cl.DataWarning, match="'x', 'X'"):
+        cl.Survey.from_responses(table.assign(target=list("xxXX")))
+
+
+def test_counts_round_trip():
+    survey = cl.iia.simulate_survey(3, random_state=0)
+    pd.testing.assert_frame_equal(cl.Survey.from_counts(survey.to_frame(), block="block").to_frame(), survey.to_frame())
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"count": [1, -1]}, "whole number"),
+        ({"count": [0.4, 0.6]}, "whole number"),
+        ({"item": "a"}, "twice"),
+        ({"question": [1, 2]}, "only one option"),
+        ({"count": 0}, "0 in every row"),
+    ],
+)
+def test_bad_counts(change, said):
+    with pytest.raises(cl.DataError, match=said):
+        cl.Survey.from_counts(pd.DataFrame({"question": 1, "item": ["a", "b"], "count": [3, 4]}).assign(**change))
