@@ -19,10 +19,12 @@ lint: .venv/.dev
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 
-# numba's cache for notebook cells goes stale, so each run gets a new one. It is separate from the cache of downloads.
+# numba's cache for notebook cells goes stale, so each run gets a new cache folder, with a link to the downloads.
+DOWNLOADS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/choicelit
 notebooks: .venv/.dev
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-	NUMBA_CACHE_DIR="$$cache" MPLBACKEND=Agg OMP_NUM_THREADS=1 "$(BIN)/nbdev_test" --timing --flags "$(FLAGS)"
+	if [ -d "$(DOWNLOADS)" ]; then ln -s "$(DOWNLOADS)" "$$cache/choicelit"; fi && \
+	XDG_CACHE_HOME="$$cache" MPLBACKEND=Agg OMP_NUM_THREADS=1 "$(BIN)/nbdev_test" --timing --flags "$(FLAGS)"
 
 export: .venv/.dev
 	"$(BIN)/ruff" format
