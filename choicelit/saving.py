@@ -35,7 +35,7 @@ def _encode(value: Any) -> Any:
     value = plain(value)
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    if isinstance(value, list | range | pd.Index):
+    if isinstance(value, list | range | pd.Index | pd.api.extensions.ExtensionArray):
         return [_encode(v) for v in value]
     if isinstance(value, tuple):
         return {"tuple": _encode(list(value))}
@@ -43,6 +43,8 @@ def _encode(value: Any) -> Any:
         return {"dict": [[_encode(k), _encode(v)] for k, v in value.items()]}
     if isinstance(value, np.ndarray):
         return {"array": [value.dtype.str, list(value.shape), _encode(value.ravel().tolist())]}
+    if isinstance(value, pd.Series):
+        return {"series": _encode([value.tolist(), value.index])}
     if isinstance(value, pd.Interval):
         return {"interval": _encode([value.left, value.right, value.closed])}
     for tag, (kind, _) in _AS_TEXT.items():
@@ -65,6 +67,8 @@ def _decode(value: Any) -> Any:
             return dict(content)
         case "array":
             return np.fromiter(content[2], dtype=content[0]).reshape(content[1])
+        case "series":
+            return pd.Series(*content)
         case "interval":
             return pd.Interval(*content)
     return _AS_TEXT[tag][1](content)

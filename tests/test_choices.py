@@ -62,6 +62,7 @@ def spoil(table, column, value, row=7):
         (lambda t: spoil(t, "price", None), r"'price' is blank in row 7 \(task 2, item 'b'\)"),
         (lambda t: spoil(t, "price", "free"), "'price' should hold numbers, but has 'free' in row 7"),
         (lambda t: t.assign(price=t["price"].mask(t.index == 7, np.inf)), "'price' is infinite in row 7"),
+        (lambda t: t.assign(price=t["price"].astype(str) + " EUR"), "'price' should hold numbers"),
         (lambda t: spoil(t, "task", None), "'task' is blank in row 7"),
         (lambda t: spoil(t, "chosen", 2), "'chosen' should say yes or no"),
         (lambda t: spoil(t, "chosen", None), "'chosen' is blank in row 7"),

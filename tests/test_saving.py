@@ -46,6 +46,13 @@ def test_a_sorter_comes_back_whole(firms, tmp_path):
     assert repr(loaded.rule_) == repr(model.rule_) and (loaded.predict(X.assign(junk=1)) == y).all()
 
 
+def test_settings_given_as_series_are_read_by_name_and_saved(firms, tmp_path):
+    X, y, settings = firms
+    directions, categories = pd.Series(settings["directions"])[::-1], pd.Series(settings["categories"])
+    cl.mcda.MRSort(directions, categories, random_state=0).fit(X, y).save(tmp_path / "m.json")
+    assert cl.load(tmp_path / "m.json").fit(X, y).directions_ == settings["directions"]
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("v*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_every_released_format_still_predicts_the_same(path):
     model, expected = cl.load(path), pd.read_csv(path.with_suffix(".csv"))["prediction"]

@@ -147,7 +147,10 @@ class Columns:
             return False
         codes, text = self._text(name)
         counts = np.bincount(codes[codes >= 0], minlength=len(text)) * ~text.str.lower().isin(MISSING).to_numpy()
-        return not _is_yes_no(text) and bool(2 * counts[looks_numeric(text)].sum() < counts.sum())
+        numeric = looks_numeric(text)
+        if len(text) > 12:  # "1 year" and "2 years" may be levels, but dozens of values such as "3.5 kg" are numbers
+            numeric |= text.str.fullmatch(r"[-+]?\d[\d.,]*\D{1,10}|[A-Z]{3} \d[\d.,]*")
+        return not _is_yes_no(text) and bool(2 * counts[numeric].sum() < counts.sum())
 
     def numbers(self, name: Hashable, advice: str = "") -> np.ndarray:
         """A column of finite numbers. Yes and no count as 1 and 0."""

@@ -115,7 +115,9 @@ class BlockSampler:
 
     def draw(self, draws: int) -> np.ndarray:
         """A (1 + draws, 2) array, with the observed table's statistics in row 0."""
-        before, moves = int(self.rng.integers(draws + 1)), len(self.count)
+        # One move per cell between draws. Cycles grow as the root of the number of items, and long ones need fewer.
+        moves = math.ceil(len(self.count) * min(1, 5 / math.sqrt(len(self.layout.start))))
+        before = int(self.rng.integers(draws + 1))
         stretches = (0, 1), (moves, before), (moves, draws - before)
         return np.vstack([_run(self.layout, self.count, *stretch, self.rng) for stretch in stretches])
 

@@ -100,6 +100,8 @@ def read_grades(table: Columns, name: Hashable, categories: Sequence[Any] | None
 def _declared(directions: Any, names: list[Hashable]) -> dict[Hashable, Any]:
     if directions is None or isinstance(directions, str):
         return dict.fromkeys(names, directions)
+    if isinstance(directions, pd.Series):
+        directions = directions.to_dict()
     if not isinstance(directions, Mapping):
         if len(directions) != len(names):
             raise DataError(f"directions has {len(directions)} entries for {len(names)} criteria.")
