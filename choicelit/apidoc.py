@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['ApiEntry']
 
-# %% ../nbs/apidoc.ipynb #75516d0d
+# %% ../nbs/apidoc.ipynb #a3c20518
 import inspect
 import textwrap
 from typing import Any
 
-# %% ../nbs/apidoc.ipynb #a3c20518
+# %% ../nbs/apidoc.ipynb #fcde83be
 def _entry(prefix: str, symbol: Any) -> str:
     try:
         parameters = [p.replace(annotation=p.empty) for p in inspect.signature(symbol).parameters.values()]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['demo_choice', 'demo_iia', 'demo_sorting', 'run_demo']
 
-# %% ../nbs/demo.ipynb #1066726e
+# %% ../nbs/demo.ipynb #297e430d
 import warnings
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 
 import choicelit as cl
 
-# %% ../nbs/demo.ipynb #297e430d
+# %% ../nbs/demo.ipynb #7b1312a1
 def _write(ax: Axes, title: str, path: Path) -> None:
     ax.set_title(title)
     plt.savefig(path, dpi=150)

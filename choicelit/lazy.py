@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['lazy_exports']
 
-# %% ../nbs/lazy.ipynb #5dc1ce85
+# %% ../nbs/lazy.ipynb #df6e3aec
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/lazy.ipynb #df6e3aec
+# %% ../nbs/lazy.ipynb #0b08bb66
 def lazy_exports(
     package: str, names: dict[str, list[str]]
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'Saveable', 'load']
 
-# %% ../nbs/saving.ipynb #018f87c8
+# %% ../nbs/saving.ipynb #e54d18e4
 import datetime
 import json
 import math
@@ -21,7 +21,7 @@ import pandas as pd
 
 from .errors import DataError, plain
 
-# %% ../nbs/saving.ipynb #e8fd6d6c
+# %% ../nbs/saving.ipynb #37b4507d
 _AS_TEXT: dict[str, tuple[type, Any]] = {
     "float": (float, float),
     "datetime": (datetime.datetime, pd.Timestamp),
@@ -73,7 +73,7 @@ def _decode(value: Any) -> Any:
             return pd.Interval(*content)
     return _AS_TEXT[tag][1](content)
 
-# %% ../nbs/saving.ipynb #da788e23
+# %% ../nbs/saving.ipynb #e4d910cb
 FORMAT_VERSION = 1
 _KINDS = {
     "mnl": ("choicelit.choice", "MNL"),

@@ -1,5 +1,6 @@
 """The package as a whole: what it imports, that it matches the notebooks, and that the demo and README run."""
 
+import json
 import os
 import re
 import shutil
@@ -55,6 +56,13 @@ def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
             (tmp_path / path).write_text(text, "utf-8")
     python("-c", "from nbdev.doclinks import nbdev_export; nbdev_export.__wrapped__()", cwd=tmp_path)
     assert modules(tmp_path) == modules(ROOT), "run `make export`"
+
+
+def test_no_prose_shares_a_cell_with_a_title():
+    """The site would drop it."""
+    for path in (ROOT / "nbs").rglob("*.ipynb"):
+        lines = json.loads(path.read_text("utf-8"))["cells"][0]["source"]
+        assert all(line.startswith(("# ", "> ", "\n")) for line in lines), path.name
 
 
 def test_the_demo_runs_without_downloads(tmp_path):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'Design', 'log_softmax', 'check_choices', 'outcomes', 'ChoiceModel']
 
-# %% ../../nbs/choice/base.ipynb #29df32c3
+# %% ../../nbs/choice/base.ipynb #7f4292a0
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,7 +20,7 @@ from ..data.choices import Choices
 from ..errors import DataError, some
 from ..saving import Saveable
 
-# %% ../../nbs/choice/base.ipynb #f4cc1e02
+# %% ../../nbs/choice/base.ipynb #be60b133
 MAX_COLUMNS = 2000
 
 
@@ -104,7 +104,7 @@ class Design:
             columns.append(_dummies(data.item, data.items, self.items, "The data have the item"))
         return np.column_stack(columns).astype(float, copy=False)
 
-# %% ../../nbs/choice/base.ipynb #d4cb2e40
+# %% ../../nbs/choice/base.ipynb #72a574d4
 def log_softmax(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The log-probability of each row within its set."""
     starts, sizes = offsets[:-1], np.diff(offsets)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['views', 'chunks', 'Encoding', 'Batch', 'Encoded']
 
-# %% ../../nbs/choice/inputs.ipynb #fe50f9a8
+# %% ../../nbs/choice/inputs.ipynb #d71c0e38
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from typing import Self
@@ -17,7 +17,7 @@ from torch import Tensor
 from .segments import Sets
 from ..data.choices import rows_of
 
-# %% ../../nbs/choice/inputs.ipynb #d71c0e38
+# %% ../../nbs/choice/inputs.ipynb #492290fe
 _RAMPS, _CLIP = 8, 6.0
 _SAMPLE_ROWS = 20_000  # enough to place the ramps
 _CACHE_CELLS = 100_000_000  # above this, inputs are expanded batch by batch
@@ -70,7 +70,7 @@ class Encoding:
                     inputs.append((view, low, high, 1 / (high - low), -values.clip(low, high).mean() / (high - low)))
         return cls(centre, spread, *map(np.array, zip(*inputs, strict=True)))
 
-# %% ../../nbs/choice/inputs.ipynb #86c25676
+# %% ../../nbs/choice/inputs.ipynb #dce8bf00
 @dataclass(frozen=True)
 class Batch:
     """Some sets, ready for the network."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MNL']
 
-# %% ../../nbs/choice/logit.ipynb #71811769
+# %% ../../nbs/choice/logit.ipynb #61796314
 from collections.abc import Hashable
 from dataclasses import asdict
 from typing import Any, Self
@@ -20,7 +20,7 @@ from .newton import Logit, LogitFit, solve
 from ..data.choices import Choices
 from ..errors import DataError, some, warn
 
-# %% ../../nbs/choice/logit.ipynb #61796314
+# %% ../../nbs/choice/logit.ipynb #506734ff
 def _diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices) -> list[str]:
     """Warn of the coefficients that the data cannot give, and return a note for each column."""
     notes = [""] * len(names)

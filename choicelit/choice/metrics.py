@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score_sets', 'evaluate']
 
-# %% ../../nbs/choice/metrics.ipynb #39777b25
+# %% ../../nbs/choice/metrics.ipynb #8a07533f
 import numpy as np
 import pandas as pd
 from scipy.special import digamma
@@ -13,7 +13,7 @@ from scipy.special import digamma
 from .base import ChoiceModel, outcomes
 from ..data.choices import Choices
 
-# %% ../../nbs/choice/metrics.ipynb #8a07533f
+# %% ../../nbs/choice/metrics.ipynb #a39bf7a6
 def score_sets(model: ChoiceModel, data: Choices) -> pd.DataFrame:
     """The four measures for each set, indexed by its id."""
     chosen, _ = outcomes(data)

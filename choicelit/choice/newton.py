@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LogitFit', 'solve', 'Logit']
 
-# %% ../../nbs/choice/newton.ipynb #97dc6960
+# %% ../../nbs/choice/newton.ipynb #3c35b034
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from numba import njit
 
 from ..errors import ConvergenceError
 
-# %% ../../nbs/choice/newton.ipynb #3c35b034
+# %% ../../nbs/choice/newton.ipynb #93cae070
 @njit(cache=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 def _accumulate(
     X: np.ndarray,
@@ -67,7 +67,7 @@ def _accumulate(
                 used = 0
     return value, gradient, information
 
-# %% ../../nbs/choice/newton.ipynb #5fd636bc
+# %% ../../nbs/choice/newton.ipynb #7c562082
 @dataclass(frozen=True)
 class LogitFit:
     """The maximum of a logit's likelihood, in plain arrays."""

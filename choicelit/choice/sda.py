@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['kinked_tanh', 'Aggregator', 'Correction', 'SDA']
 
-# %% ../../nbs/01_sda_model.ipynb #a51849d7
+# %% ../../nbs/01_sda_model.ipynb #0f08bd2b
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -23,12 +23,12 @@ from .training import Examples, earned_strength, pick_device, scores, train
 from ..data.choices import Choices
 from ..errors import DataError
 
-# %% ../../nbs/01_sda_model.ipynb #d408dc53
+# %% ../../nbs/01_sda_model.ipynb #c6ada1d0
 def kinked_tanh(t: Tensor, c: Tensor) -> Tensor:
     """μ(t) = tanh(t) for a gain, and c·tanh(t) for a loss. `t` is (rows, k), with one `c` for each column."""
     return functional.prelu(torch.tanh(t), c)
 
-# %% ../../nbs/01_sda_model.ipynb #e70b5bb4
+# %% ../../nbs/01_sda_model.ipynb #8e9cd671
 def _uniform(rng: np.random.Generator, bound: float, *shape: int) -> nn.Parameter:
     return nn.Parameter(torch.tensor(rng.uniform(-bound, bound, shape), dtype=torch.float32, device="cpu"))
 
@@ -61,7 +61,7 @@ def _by_member(terms: Tensor, members: int) -> Tensor:
     eye = torch.eye(members, dtype=terms.dtype, device=terms.device)
     return terms @ eye.repeat_interleave(terms.shape[1] // members, 0)
 
-# %% ../../nbs/01_sda_model.ipynb #e4851a69
+# %% ../../nbs/01_sda_model.ipynb #b4e55fc0
 class Correction(nn.Module):
     """What SDA adds to the logit's score: the aggregator, and a ReLU layer with dropout."""
 
@@ -81,7 +81,7 @@ class Correction(nn.Module):
             h = h * self.masks.index_select(0, torch.from_numpy(self.rng.integers(512, size=len(x))).to(x.device))
         return self.aggregator(x, sets) + _by_member(h * self.out, self.members)
 
-# %% ../../nbs/01_sda_model.ipynb #bcf3e37a
+# %% ../../nbs/01_sda_model.ipynb #a874cf39
 _PRIOR = 2.0  # the ridge on the logit's standardised coefficients, as a prior precision
 _MOST_JUDGED = 20_000
 

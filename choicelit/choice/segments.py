@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sets']
 
-# %% ../../nbs/choice/segments.ipynb #87889ce7
+# %% ../../nbs/choice/segments.ipynb #eed43784
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-# %% ../../nbs/choice/segments.ipynb #eed43784
+# %% ../../nbs/choice/segments.ipynb #80968281
 class _Move(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, sets: "Sets", to_rows: bool) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pick_device', 'Examples', 'scores', 'train', 'earned_strength']
 
-# %% ../../nbs/choice/training.ipynb #7ad75408
+# %% ../../nbs/choice/training.ipynb #ed769e7e
 import copy
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from .inputs import Batch, Encoded, chunks
 from ..display import progress
 
-# %% ../../nbs/choice/training.ipynb #ed769e7e
+# %% ../../nbs/choice/training.ipynb #5d3e0345
 def pick_device(device: str) -> torch.device:
     """`"auto"` is a CUDA GPU if there is one, and otherwise the CPU."""
     if device == "auto":
@@ -53,7 +53,7 @@ def scores(network: nn.Module, batch: Batch, strength: float) -> Tensor:
     """The logit's scores, plus `strength` times the network's."""
     return batch.anchor.add(network(batch.inputs, batch.sets), alpha=strength) if strength else batch.anchor
 
-# %% ../../nbs/choice/training.ipynb #721382d8
+# %% ../../nbs/choice/training.ipynb #9ae3c47e
 _LEAST_GAIN = 2e-4
 
 
@@ -98,7 +98,7 @@ def train(
         mean.copy_(kept)
     return history
 
-# %% ../../nbs/choice/training.ipynb #e07f901e
+# %% ../../nbs/choice/training.ipynb #031c0473
 def earned_strength(gains: np.ndarray, units: np.ndarray) -> float:
     """The share of the network's scores to keep, from each set's gain and the person or set that it belongs to."""
     variance = np.sum(np.bincount(units, gains - gains.mean()) ** 2)

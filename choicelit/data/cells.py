@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MISSING', 'looks_numeric', 'readings', 'choose_reading', 'loose', 'sort_labels', 'match']
 
-# %% ../../nbs/data/cells.ipynb #e63249c8
+# %% ../../nbs/data/cells.ipynb #8ce21974
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..errors import plain
 
-# %% ../../nbs/data/cells.ipynb #8ce21974
+# %% ../../nbs/data/cells.ipynb #ebb559e6
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "-", "–", "—", ".", "?"})
 _UNIT = r"\s*[$€£¥₹%]\s*"
 _GAP = " '’\u00a0\u202f\u2009"
@@ -67,7 +67,7 @@ def choose_reading(found: dict[str, pd.Series], decimal: str | None) -> pd.Serie
         return options[0]
     return found.get(decimal or "")
 
-# %% ../../nbs/data/cells.ipynb #c19b0512
+# %% ../../nbs/data/cells.ipynb #47abc4b2
 def loose(label: Any) -> str:
     """A label with its case, spacing and number format evened out."""
     text = unicodedata.normalize("NFKC", str(plain(label))).casefold()

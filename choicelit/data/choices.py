@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['rows_of', 'Choices']
 
-# %% ../../nbs/00_data.ipynb #88baa5bf
+# %% ../../nbs/00_data.ipynb #4db74011
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,14 +18,14 @@ from .columns import TableLike
 from .layouts import parse_long, parse_wide
 from ..errors import DataError, some
 
-# %% ../../nbs/00_data.ipynb #c896f7ac
+# %% ../../nbs/00_data.ipynb #8f7a9beb
 def rows_of(offsets: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows that belong to `sets`, and the offsets of those sets once they are laid end to end."""
     sizes = offsets[sets + 1] - offsets[sets]
     packed = np.append(0, np.cumsum(sizes))
     return np.arange(packed[-1]) + np.repeat(offsets[sets] - packed[:-1], sizes), packed
 
-# %% ../../nbs/00_data.ipynb #a8f161f6
+# %% ../../nbs/00_data.ipynb #63a61e39
 @dataclass(frozen=True, eq=False, repr=False)
 class Choices:
     """Choice sets of any sizes. Build them with `from_long` or `from_wide`; `len` counts the sets."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TableLike', 'as_list', 'Columns', 'warn_of_lookalikes']
 
-# %% ../../nbs/data/columns.ipynb #df4128c6
+# %% ../../nbs/data/columns.ipynb #ac619b16
 import copy
 import os
 from collections.abc import Hashable, Iterable, Sequence
@@ -18,7 +18,7 @@ from .cells import MISSING, choose_reading, looks_numeric, loose, match, reading
 from .tables import read_table
 from ..errors import DataError, plain, some, warn
 
-# %% ../../nbs/data/columns.ipynb #ac619b16
+# %% ../../nbs/data/columns.ipynb #5f8a6ac2
 TableLike: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 _FLAGS = {
     **dict.fromkeys(["1", "true", "t", "yes", "y", "x", "ja", "oui", "sí", "wahr", "vrai"], 1.0),

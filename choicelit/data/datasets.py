@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load', 'load_table', 'catalog']
 
-# %% ../../nbs/data/datasets.ipynb #7da4778c
+# %% ../../nbs/data/datasets.ipynb #2c1af018
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +17,7 @@ import pandas as pd
 from . import downloads, recipes
 from ..errors import DataError, some
 
-# %% ../../nbs/data/datasets.ipynb #2c1af018
+# %% ../../nbs/data/datasets.ipynb #a72ba289
 @dataclass(frozen=True)
 class _Entry:
     kind: str
@@ -99,7 +99,7 @@ _ENTRIES = {
 }
 # fmt: on
 
-# %% ../../nbs/data/datasets.ipynb #a72ba289
+# %% ../../nbs/data/datasets.ipynb #36610281
 def _tables(name: str) -> list[pd.DataFrame]:
     if name not in _ENTRIES:
         raise DataError(f"There is no data set {name!r}. The names are {some(_ENTRIES, len(_ENTRIES))}.")

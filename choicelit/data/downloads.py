@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FOLDER', 'manifest', 'on_disk', 'fetch']
 
-# %% ../../nbs/data/downloads.ipynb #4017beca
+# %% ../../nbs/data/downloads.ipynb #7da9b498
 import os
 from functools import cache
 from importlib.resources import files
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-# %% ../../nbs/data/downloads.ipynb #7da9b498
+# %% ../../nbs/data/downloads.ipynb #a644ef6e
 FOLDER = Path(str(files("choicelit.data"))) / "files"  # what ships inside the package
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['parse_long', 'parse_wide']
 
-# %% ../../nbs/data/layouts.ipynb #aa797c5b
+# %% ../../nbs/data/layouts.ipynb #bd3f57fa
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -16,7 +16,7 @@ from .cells import match, sort_labels
 from .columns import Columns, TableLike, as_list, warn_of_lookalikes
 from ..errors import DataError, some
 
-# %% ../../nbs/data/layouts.ipynb #f65c5683
+# %% ../../nbs/data/layouts.ipynb #50be5ecf
 _OR_CATEGORICAL = "If the column holds categories, list the feature in categorical=[...]."
 
 
@@ -116,7 +116,7 @@ def _side_by_side(columns: list[np.ndarray], rows: int) -> np.ndarray:
         values[start : start + 2048] = np.array([column[start : start + 2048] for column in columns]).T
     return values
 
-# %% ../../nbs/data/layouts.ipynb #d69fbc03
+# %% ../../nbs/data/layouts.ipynb #5f1815de
 def _refuse_repeats(table: Columns, of_row: np.ndarray, item: np.ndarray, set_id: list[Hashable]) -> None:
     pair = pd.Index(of_row * (item.max() + 1) + item)
     if pair.is_monotonic_increasing and pair.is_unique or not pair.has_duplicates:
@@ -173,7 +173,7 @@ def parse_long(
         "index": table.index,
     }
 
-# %% ../../nbs/data/layouts.ipynb #61866947
+# %% ../../nbs/data/layouts.ipynb #e6ae391b
 def _columns_by_item(spec: Any, items: list[Hashable], what: str) -> list[Hashable | None]:
     """The column that holds `what` for each item, from a template, a mapping or one name."""
     if not isinstance(spec, Mapping):

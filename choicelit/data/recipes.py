@@ -6,7 +6,7 @@
 __all__ = ['swissmetro', 'modecanada', 'electricity', 'travelmode', 'flights', 'expedia', 'sfwork', 'car', 'similarity_responses',
            'handcrafted', 'randomized', 'sf_counts', 'GradedCases', 'auto_mpg', 'ben_david', 'thesis']
 
-# %% ../../nbs/data/recipes.ipynb #70dad6d0
+# %% ../../nbs/data/recipes.ipynb #b8eaf5b1
 import sqlite3
 from collections.abc import Hashable, Sequence
 from contextlib import closing
@@ -21,7 +21,7 @@ from .choices import Choices
 from .survey import Survey
 from ..errors import some
 
-# %% ../../nbs/data/recipes.ipynb #8853f5eb
+# %% ../../nbs/data/recipes.ipynb #77060bc5
 def swissmetro(table: pd.DataFrame) -> Choices:
     """Leaves out nine unanswered questions. The train and Swissmetro are free with a GA season ticket."""
     table = table[table["CHOICE"] != 0]
@@ -129,7 +129,7 @@ def car(table: pd.DataFrame) -> Choices:
         categorical=["slot"],
     )
 
-# %% ../../nbs/data/recipes.ipynb #4e4409a5
+# %% ../../nbs/data/recipes.ipynb #c2221bb4
 def similarity_responses(path: Path) -> pd.DataFrame:
     """Every answer in the IIA paper's database. Surveys 1 and 3 are randomized, and 2 is handcrafted."""
     query = """
@@ -169,7 +169,7 @@ def sf_counts(table: pd.DataFrame) -> Survey:
     options = [tuple(modes[offered]) for offered in table[modes].to_numpy(bool)]
     return Survey.from_responses(pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]}))
 
-# %% ../../nbs/data/recipes.ipynb #d83e0607
+# %% ../../nbs/data/recipes.ipynb #d0399ee2
 @dataclass(frozen=True, eq=False, repr=False)
 class GradedCases:
     """Criteria `X` and grades `y`, with the `directions` and `categories` (worst first) that `MRSort` takes."""

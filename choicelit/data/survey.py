@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Survey']
 
-# %% ../../nbs/data/survey.ipynb #fd87c65f
+# %% ../../nbs/data/survey.ipynb #6d7cbf51
 import ast
 import json
 from collections.abc import Hashable, Sequence
@@ -19,7 +19,7 @@ from .cells import match
 from .columns import Columns, TableLike, as_list, warn_of_lookalikes
 from ..errors import DataError, plain
 
-# %% ../../nbs/data/survey.ipynb #f56456c5
+# %% ../../nbs/data/survey.ipynb #e64b4cff
 def _split(cell: Any, separator: str) -> tuple[Hashable, ...]:
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "(")):
         for parse in (json.loads, ast.literal_eval):
@@ -75,7 +75,7 @@ def _blocks(table: Columns, target: Hashable, block: Hashable) -> tuple[np.ndarr
         labels = labels.get_level_values(0)
     return codes, labels.to_flat_index().rename("block"), targets
 
-# %% ../../nbs/data/survey.ipynb #c0f240b8
+# %% ../../nbs/data/survey.ipynb #91024a2c
 @dataclass(frozen=True, eq=False, repr=False)
 class Survey:
     """Counts of the answers to similarity questions. Build it with `from_responses` or `from_counts`."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../nbs/data/tables.ipynb #9c95c8b0
+# %% ../../nbs/data/tables.ipynb #5dba8875
 import csv
 import gzip
 import io
@@ -23,7 +23,7 @@ import pandas as pd
 from .cells import choose_reading, looks_numeric, loose, readings
 from ..errors import DataError, some, warn
 
-# %% ../../nbs/data/tables.ipynb #d2f994cb
+# %% ../../nbs/data/tables.ipynb #ebbf7729
 _HEAD = 200  # rows that decide the layout
 
 
@@ -91,7 +91,7 @@ def _sheet_grid(path: Path, sheet: str | int | None) -> tuple[pd.DataFrame, set[
     numeric = {name for name, column in grid.items() if float in set(map(type, column))}
     return _numbered(grid.astype("str")), numeric
 
-# %% ../../nbs/data/tables.ipynb #ff8965c0
+# %% ../../nbs/data/tables.ipynb #0d37cf4e
 def _header_row(grid: pd.DataFrame) -> int:
     head = grid.head(_HEAD)
     filled = (head != "").to_numpy()
@@ -130,7 +130,7 @@ def _body(grid: pd.DataFrame, header_row: int | None, name: str) -> tuple[pd.Ser
         raise DataError(f"{name} has more than one column named {some(header[header.duplicated()].unique())}.")
     return header, body
 
-# %% ../../nbs/data/tables.ipynb #0c8f2084
+# %% ../../nbs/data/tables.ipynb #2ed331d4
 def _text_grid(file: _TextFile, header_row: int | None, labels: set[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The grid, and the numbers for which it holds stand-ins."""
     head = file.grid(rows=_HEAD)
@@ -151,7 +151,7 @@ def _text_grid(file: _TextFile, header_row: int | None, labels: set[str]) -> tup
             return pd.concat([head, pd.DataFrame(dict(tail.items()) | stand_ins, tail.index)]), tail[decimals]
     return file.grid(), pd.DataFrame()
 
-# %% ../../nbs/data/tables.ipynb #ca074a71
+# %% ../../nbs/data/tables.ipynb #40a85f00
 def _readings(text: pd.Series, is_label: bool) -> dict[str, pd.Series]:
     """The ways to read a column as numbers, if that loses nothing."""
     codes, distinct = pd.factorize(text)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['POOLED_DRAWS', 'goodness_of_fit']
 
-# %% ../../nbs/03_iia_tests.ipynb #2dd625d6
+# %% ../../nbs/03_iia_tests.ipynb #4a353d81
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -17,13 +17,13 @@ from .exact import BlockSampler, add_resampled, lowered
 from .luce import Graph, expected_counts
 from .results import GoodnessOfFit, why_not_testable
 
-# %% ../../nbs/03_iia_tests.ipynb #b9ce6231
+# %% ../../nbs/03_iia_tests.ipynb #7dd63a02
 def _asymptotic(statistic: np.ndarray, df: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The aggregate p-value, and each block's own, before and after Bonferroni's correction."""
     p = chdtrc(np.where(df > 0, df, np.nan), statistic)
     return chdtrc(df.sum(), statistic.sum()), p, np.minimum(p * np.count_nonzero(df), 1)
 
-# %% ../../nbs/03_iia_tests.ipynb #4616e1ea
+# %% ../../nbs/03_iia_tests.ipynb #0842eb33
 def _combined_p(pooled: np.ndarray) -> float:
     """The p-value of row 0 among exchangeable rows of (X², score statistic)."""
     tails = np.empty_like(pooled)
@@ -33,13 +33,13 @@ def _combined_p(pooled: np.ndarray) -> float:
     extremeness = np.minimum(3 * tails[:, 0], tails[:, 1])
     return float(np.mean(extremeness <= extremeness[0]))
 
-# %% ../../nbs/03_iia_tests.ipynb #5696c9f2
+# %% ../../nbs/03_iia_tests.ipynb #a874e6e8
 def _holm(p: np.ndarray) -> np.ndarray:
     order, adjusted = np.argsort(p), np.empty_like(p)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)
 
-# %% ../../nbs/03_iia_tests.ipynb #016fcae2
+# %% ../../nbs/03_iia_tests.ipynb #f71563d8
 POOLED_DRAWS = 100_000
 _FEW = 5  # a block is retested if at most this many tables, its own included, reach its statistic
 
@@ -71,7 +71,7 @@ def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -
                 bar.update()
     return _combined_p(pooled), p
 
-# %% ../../nbs/03_iia_tests.ipynb #f71563d8
+# %% ../../nbs/03_iia_tests.ipynb #f4ae1ea0
 def goodness_of_fit(
     survey: Survey,
     method: str = "exact",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BlockSampler', 'lowered', 'add_resampled']
 
-# %% ../../nbs/iia/exact.ipynb #4abfcc21
+# %% ../../nbs/iia/exact.ipynb #d5cefd60
 import math
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from numba import njit
 
 from .luce import Graph
 
-# %% ../../nbs/iia/exact.ipynb #9030494c
+# %% ../../nbs/iia/exact.ipynb #91bca027
 class _Layout(NamedTuple):
     item: np.ndarray  # (cells,)
     first: np.ndarray  # (cells,) the first cell of the same question
@@ -103,7 +103,7 @@ def _run(layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.ran
             statistics[run, 1] += square
     return statistics
 
-# %% ../../nbs/iia/exact.ipynb #ba19342c
+# %% ../../nbs/iia/exact.ipynb #fb5c3bec
 class BlockSampler:
     """Draws Pearson's X² and the score statistic, in that order, for tables with the totals of one block."""
 
@@ -126,7 +126,7 @@ def lowered(statistic: np.ndarray) -> np.ndarray:
     """A little less than `statistic`, so that rounding error does not break a tie."""
     return statistic * (1 - 1e-8) - 1e-9
 
-# %% ../../nbs/iia/exact.ipynb #829ddcb7
+# %% ../../nbs/iia/exact.ipynb #6a70396b
 @njit(cache=True)
 def add_resampled(pooled: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> None:
     """Add a random row of `values` to each row of `pooled`."""

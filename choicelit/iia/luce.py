@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Graph', 'expected_counts']
 
-# %% ../../nbs/iia/luce.ipynb #145863ab
+# %% ../../nbs/iia/luce.ipynb #9e5433e3
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,7 +18,7 @@ from scipy.sparse.linalg import cg
 from ..data.survey import Survey
 from ..errors import ConvergenceError
 
-# %% ../../nbs/iia/luce.ipynb #0ddf2501
+# %% ../../nbs/iia/luce.ipynb #88f5679b
 @dataclass(frozen=True)
 class Graph:
     """Some of a survey's cells, with their questions and items numbered from 0 in order of appearance."""
@@ -77,7 +77,7 @@ class Graph:
 
         return distinct(self.cell) - distinct(self.question) - distinct(self.item) + distinct(self.components()[0])
 
-# %% ../../nbs/iia/luce.ipynb #95f9ad37
+# %% ../../nbs/iia/luce.ipynb #14922098
 def expected_counts(graph: Graph) -> np.ndarray:
     """The maximum-likelihood counts under IIA, for a graph that is `movable`."""
     question, item = graph.question, graph.item

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['simulate_survey']
 
-# %% ../../nbs/iia/simulate.ipynb #5ad16a4b
+# %% ../../nbs/iia/simulate.ipynb #f1192d22
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from ..data.survey import Survey
 
-# %% ../../nbs/iia/simulate.ipynb #f1192d22
+# %% ../../nbs/iia/simulate.ipynb #cea57f1f
 def simulate_survey(
     blocks: int = 100,
     answers: int | Sequence[int] = 30,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_CATEGORIES', 'Criterion', 'open_cases', 'read_grades', 'find_names', 'read_criteria']
 
-# %% ../../nbs/mcda/criteria.ipynb #c30a5a60
+# %% ../../nbs/mcda/criteria.ipynb #0a3f6b6b
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from ..data.cells import match
 from ..data.columns import Columns
 from ..errors import DataError, some, warn
 
-# %% ../../nbs/mcda/criteria.ipynb #0a3f6b6b
+# %% ../../nbs/mcda/criteria.ipynb #89432801
 @dataclass(frozen=True)
 class Criterion:
     """A column, and which way it is better. A `scale` lists its words, and their positions are its values."""
@@ -55,7 +55,7 @@ def open_cases(X: Any, labels: Sequence[Hashable] = ()) -> Columns:
         X = pd.DataFrame(X).infer_objects()
     return Columns(X, labels)
 
-# %% ../../nbs/mcda/criteria.ipynb #1798c7e6
+# %% ../../nbs/mcda/criteria.ipynb #028ef203
 MAX_CATEGORIES = 100
 
 
@@ -96,7 +96,7 @@ def read_grades(table: Columns, name: Hashable, categories: Sequence[Any] | None
         raise DataError(f"Every case is in the one class {order[grades[0]]!r}. A rule needs examples of at least two.")
     return grades, order
 
-# %% ../../nbs/mcda/criteria.ipynb #93ba46bc
+# %% ../../nbs/mcda/criteria.ipynb #bec8309e
 def _declared(directions: Any, names: list[Hashable]) -> dict[Hashable, Any]:
     if directions is None or isinstance(directions, str):
         return dict.fromkeys(names, directions)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MRSort']
 
-# %% ../../nbs/04_mcda_learners.ipynb #cb1741b0
+# %% ../../nbs/04_mcda_learners.ipynb #f0be7d51
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any, Self
@@ -23,7 +23,7 @@ from .rules import SortingRule, round_cuts, round_weights
 from .search import Search, learn
 from ..saving import Saveable
 
-# %% ../../nbs/04_mcda_learners.ipynb #5aa8c81b
+# %% ../../nbs/04_mcda_learners.ipynb #5f172a97
 def _learn_rule(
     criteria: list[Criterion],
     categories: tuple[Any, ...],
@@ -44,7 +44,7 @@ def _learn_rule(
     criteria = [c if sign > 0 else c.reversed() for c, sign in zip(criteria, flip, strict=True)]
     return SortingRule(tuple(criteria), categories, cuts * [c.sign for c in criteria], weights, majority)
 
-# %% ../../nbs/04_mcda_learners.ipynb #5f172a97
+# %% ../../nbs/04_mcda_learners.ipynb #8106e2ae
 class MRSort(Saveable, ClassifierMixin, BaseEstimator):
     """Learns a majority rule that sorts cases into ordered categories. A scikit-learn classifier.
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RIDGE', 'Candidate', 'Search', 'learn']
 
-# %% ../../nbs/mcda/search.ipynb #99e240f1
+# %% ../../nbs/mcda/search.ipynb #d72db391
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,7 +15,7 @@ from ..display import progress
 from .rules import assign
 from .steps import coalitions, refit, sweep
 
-# %% ../../nbs/mcda/search.ipynb #d72db391
+# %% ../../nbs/mcda/search.ipynb #06027f2d
 RIDGE = 0.03
 _RESTART_AFTER = 8
 _SAMPLE = 2500
@@ -138,7 +138,7 @@ class Search:
                     best, fewest = candidate, errors
         return best
 
-# %% ../../nbs/mcda/search.ipynb #95ddf34f
+# %% ../../nbs/mcda/search.ipynb #6de3d3ac
 def learn(search: Search, patience: int) -> Candidate:
     """The best rule that the search finds."""
     m, size = len(search.grades), max(_SAMPLE, 100 * len(search.values))

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['sweep', 'coalitions', 'refit']
 
-# %% ../../nbs/mcda/steps.ipynb #5276b101
+# %% ../../nbs/mcda/steps.ipynb #e3b2d659
 import math
 
 import numpy as np
 from numba import njit
 
-# %% ../../nbs/mcda/steps.ipynb #b889f78f
+# %% ../../nbs/mcda/steps.ipynb #c4512bf4
 _REACH, _STEP = 24.0, 0.125
 
 
@@ -100,7 +100,7 @@ def sweep(
                         cuts[h, j] = found[h]
         add(j, theta[j])
 
-# %% ../../nbs/mcda/steps.ipynb #f393ddd9
+# %% ../../nbs/mcda/steps.ipynb #b7d61931
 @njit(cache=True)
 def coalitions(
     values: np.ndarray, sign: np.ndarray, grades: np.ndarray, cuts: np.ndarray, salt: np.ndarray
@@ -128,7 +128,7 @@ def coalitions(
             counts[slots[slot], int(grades[i] > h)] += 1
     return rows[:found], counts[:found]
 
-# %% ../../nbs/mcda/steps.ipynb #a1314346
+# %% ../../nbs/mcda/steps.ipynb #20c8c064
 @njit(cache=True, error_model="numpy")
 def _loss(
     rows: np.ndarray, counts: np.ndarray, theta: np.ndarray, noise: float, ridge: float, clean: np.ndarray
