@@ -8,6 +8,7 @@ from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from choicelit import choice as choice
+    from choicelit import data as data
     from choicelit import iia as iia
     from choicelit import mcda as mcda
     from choicelit.data import datasets as datasets
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
-        "choicelit": ["choice", "iia", "mcda"],
+        "choicelit": ["choice", "data", "iia", "mcda"],
         "choicelit.data": ["datasets"],
         "choicelit.data.choices": ["Choices"],
         "choicelit.data.survey": ["Survey"],

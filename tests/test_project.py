@@ -23,7 +23,9 @@ def python(*arguments, **options):
 
 
 def test_importing_loads_nothing_heavy():
-    loaded = python("-c", "import sys, choicelit as cl; cl.Choices, cl.choice, cl.iia, cl.mcda; print(*sys.modules)")
+    loaded = python(
+        "-c", "import sys, choicelit as cl; cl.data, cl.Choices, cl.choice, cl.iia, cl.mcda; print(*sys.modules)"
+    )
     assert not {"torch", "pymc", "cvxpy", "numba", "matplotlib"} & set(loaded.split())
 
 
