@@ -20,6 +20,7 @@ website:
       - { href: 01_sda_model.ipynb, text: "1. Set-dependent aggregation" }
       - { href: 03_iia_tests.ipynb, text: "3. Testing IIA" }
       - { href: 04_mcda_learners.ipynb, text: "4. Sorting rules" }
+      - { href: guide/pricing.ipynb, text: "How to set a price" }
       - guide/benchmarks.ipynb
       - section: Data
         contents: data/*.ipynb

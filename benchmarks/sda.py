@@ -10,7 +10,8 @@ import pandas as pd
 
 import choicelit as cl
 from benchmarks.common import logit_table, real_data, timed
-from choicelit.choice.base import ChoiceModel, Design, log_softmax
+from choicelit.choice.base import ChoiceModel, log_softmax
+from choicelit.choice.design import Design
 from choicelit.choice.inputs import views
 
 SEEDS = range(1000, 1005)  # SDA's defaults were chosen on other seeds
@@ -21,7 +22,7 @@ class BoostedTrees(ChoiceModel):
     """A softmax over each set, on the features and their gaps; 4 or 16 leaves, whichever validates better."""
 
     def _inputs(self, data: cl.Choices) -> np.ndarray:
-        return views(self.design_.matrix(data), data.offsets)
+        return views(self.design_.matrix(data), data.offsets, data.inside)
 
     def fit(self, data: cl.Choices, validation: cl.Choices) -> Self:
         self.design_ = Design.of(data)

@@ -76,8 +76,17 @@ def _decode(value: Any) -> Any:
 # %% ../nbs/saving.ipynb #e4d910cb
 FORMAT_VERSION = 1
 _KINDS = {
+    "adarank": ("choicelit.choice", "AdaRank"),
+    "context_logit": ("choicelit.choice", "ContextLogit"),
+    "deep_sets": ("choicelit.choice", "DeepSets"),
+    "mixed_mnl": ("choicelit.choice", "MixedMNL"),
     "mnl": ("choicelit.choice", "MNL"),
+    "nested_logit": ("choicelit.choice", "NestedLogit"),
+    "price_quality": ("choicelit.choice", "PriceQuality"),
+    "random": ("choicelit.choice", "RandomChoice"),
+    "ranknet": ("choicelit.choice", "RankNet"),
     "sda": ("choicelit.choice", "SDA"),
+    "svmrank": ("choicelit.choice", "SVMRank"),
     "mrsort": ("choicelit.mcda", "MRSort"),
 }
 

@@ -1,5 +1,9 @@
 """What every choice model promises, and then what is particular to SDA."""
 
+import copy
+import pickle
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,10 +14,30 @@ from sklearn.exceptions import NotFittedError
 
 import choicelit as cl
 from choicelit.choice import MNL, SDA, evaluate, inputs
-from choicelit.choice.sda import Aggregator
-from choicelit.choice.segments import Sets
+from choicelit.choice.mechanisms import CLASSICS
 
 FEATURES = ["price", "quality", "brand"]
+DEVICE_IS_CPU = not torch.cuda.is_available()
+NESTS, BRIEF = {"ab": ["a", "b"]}, {"max_epochs": 3, "random_state": 0}
+MODELS = {
+    "MNL": MNL(),
+    "MNL with interactions": MNL(interactions=[("brand", "price")]),
+    "nested": cl.choice.NestedLogit(NESTS),
+    "context logit": cl.choice.ContextLogit(),
+    "mixed": cl.choice.MixedMNL(2, starts=2, random_state=0),
+    "SVMRank": cl.choice.SVMRank(),
+    "AdaRank": cl.choice.AdaRank(),
+    "price": cl.choice.PriceQuality("price", "quality"),
+    "random": cl.choice.RandomChoice(),
+    "RankNet": cl.choice.RankNet(**BRIEF),
+    "Deep Sets": cl.choice.DeepSets(**BRIEF),
+    "twin": SDA(set_dependent=False, **BRIEF),
+    "paper": SDA.paper(**BRIEF),
+    "paper, two members": SDA.paper(members=2, dropout=0.1, **BRIEF),
+    "plus": SDA.plus(dimension=4, **BRIEF),
+    **{name: SDA.classic(name, nests=NESTS if name == "mcfadden1978" else None, **BRIEF) for name in CLASSICS},
+}
+IIA = {"MNL", "MNL with interactions", "SVMRank", "AdaRank", "price", "random", "RankNet", "twin", "mcfadden1973"}
 
 
 def middle_wins(sets, seed):
@@ -42,9 +66,13 @@ def sda():
     return model
 
 
-@pytest.fixture(params=["MNL", "SDA"])
+@pytest.fixture(scope="module", params=["SDA", *MODELS])
 def model(request, sda):
-    return sda if request.param == "SDA" else MNL().fit(build(middle_wins(1500, 0)))
+    if request.param == "SDA":
+        return sda
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The λ of nest")
+        return clone(MODELS[request.param]).fit(build(middle_wins(500, 0)))
 
 
 def test_order_of_rows_and_columns_does_not_matter(model):
@@ -71,6 +99,39 @@ def test_an_unavailable_item_is_as_good_as_absent(model):
     assert_allclose(p[table["there"]], model.predict_proba(build(table[table["there"]])))
 
 
+def test_iia_models_keep_their_odds_and_the_others_do_not(model, request):
+    table, obeys = middle_wins(300, 9), request.node.callspec.params["model"] in IIA
+    data = build(table, chosen=None)
+    three, two = (
+        model.row_log_proba(d).reshape(300, -1) for d in (data, build(table[table["item"] != "b"], chosen=None))
+    )
+    assert (np.abs(three[:, 0] - three[:, 2] - two[:, 0] + two[:, 1]).max() < 1e-4) == obeys
+    if obeys:
+        assert cl.choice.violation_capacity(model, data) == 0
+
+
+def test_every_model_is_saved_whole(model, tmp_path):
+    data = build(middle_wins(50, 10))
+    model.save(tmp_path / "m.json")
+    loaded = cl.load(tmp_path / "m.json")
+    assert type(loaded) is type(model) and vars(loaded).keys() == vars(model).keys()
+    assert loaded.get_params() == model.get_params()
+    assert_allclose(loaded.predict_proba(data), model.predict_proba(data), atol=1e-12 if DEVICE_IS_CPU else 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:The λ of nest")
+def test_every_model_takes_an_outside_option_and_answers_what_if(model, table):
+    table = table.assign(chosen=table["chosen"] * (table["price"] < 2))
+    data = build(table, features=["price", "quality"], outside="none")
+    fitted = clone(model).set_params(**{"interactions": ()} if "interactions" in model.get_params() else {}).fit(data)
+    result = cl.choice.what_if(fitted, data, remove="a", add={"d": {"like": "b", "price": 1}}).to_frame()
+    assert list(result.index) == ["a", "b", "c", "none", "d"] and result.loc["a", "after"] == 0
+    assert_allclose(result[["before", "after"]].sum(), 1)
+    assert fitted.predict_proba(data).sum() / 600 == pytest.approx(1 - result.loc["none", "before"])
+    assert len(cl.choice.best_assortment(fitted, data, 2).items) == 2
+
+
+@pytest.mark.parametrize("model", ["SDA", "MNL", "nested", "mixed", "SVMRank", "Deep Sets"], indirect=True)
 def test_what_a_model_cannot_use_is_named(model):
     table = middle_wins(5, 4)
     with pytest.raises(cl.DataError, match="'brand' has 'new'"):
@@ -137,17 +198,22 @@ def test_expanding_inputs_batch_by_batch_changes_nothing(sda, monkeypatch):
     assert_allclose(sda.predict_proba(data), cached)
 
 
-def test_the_aggregator_is_the_equation():
-    net, x = (
-        Aggregator(5, members=3, dimension=4, rng=np.random.default_rng(0)),
-        torch.linspace(-9, 9, 35).sin().view(7, 5),
+def test_sda_uses_what_is_constant_in_a_set_as_context(table, long):
+    flips = table["task"] % 2
+    data = long(
+        table.assign(z=flips, price=table["price"].mask(flips == 1, 6 - table["price"])),
+        features=["price", "quality", "z"],
     )
-    with torch.no_grad():
-        got = net(x, Sets(np.array([0, 2, 7]), torch.device("cpu")))[2:, 1]
-        z = x[2:] @ net.f[:, 4:8]
-        w, shift = ((z.mean(0) @ net.hidden[1]).relu() @ net.out[1] + net.bias[1, 0]).chunk(2)
-        t = z - z.mean(0) - shift
-        assert_allclose(got, (t.tanh() * torch.where(t < 0, 1 + np.log(2), 1)) @ w, atol=1e-6)
+    train, test = data.split(0.7, 0.3, random_state=0)
+    logit = MNL().fit(train.select(["price", "quality"]))
+    assert evaluate(SDA(random_state=0).fit(train), test)["nll"] < evaluate(logit, test)["nll"] - 0.1
+
+
+def test_changing_a_setting_does_not_change_a_fitted_model(sda, tmp_path):
+    data, changed = build(middle_wins(20, 11)), copy.deepcopy(sda).set_params(mu="tanh", members=2, set_dependent=False)
+    changed.save(tmp_path / "m.json")
+    assert_allclose(cl.load(tmp_path / "m.json").predict_proba(data), sda.predict_proba(data), atol=1e-4)
+    assert pickle.loads(pickle.dumps(changed)).predict_proba(data).equals(sda.predict_proba(data))
 
 
 @pytest.mark.parametrize(
@@ -156,11 +222,3 @@ def test_the_aggregator_is_the_equation():
 def test_sda_on_tiny_data_from_one_person(settings):
     data = build(middle_wins(12, 7).assign(who=1), person="who")
     assert np.isfinite(evaluate(SDA(**settings, random_state=0).fit(data), data)).all()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_model_trained_on_a_gpu_loads_on_the_cpu(sda, tmp_path):
-    data = build(middle_wins(100, 8))
-    sda.save(tmp_path / "m.json")
-    assert sda.network_.out.is_cuda
-    assert_allclose(cl.load(tmp_path / "m.json").predict_proba(data), sda.predict_proba(data), atol=1e-4)

@@ -137,3 +137,11 @@ def test_a_late_stray_word_keeps_the_whole_column(read):
 def test_unreadable_files_say_why(read, content, name, said):
     with pytest.raises(cl.DataError, match=said):
         read(content, name)
+
+
+def test_a_table_that_pandas_has_saved_twice(read):
+    assert read(",Unnamed: 0,price\n0,7,1.5\n1,8,2.5\n").to_dict("list") == {
+        "Unnamed: 0.1": [0, 1],
+        "Unnamed: 0": [7, 8],
+        "price": [1.5, 2.5],
+    }

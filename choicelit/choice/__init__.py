@@ -5,17 +5,71 @@ from typing import TYPE_CHECKING
 from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from choicelit.choice.assortment import best_assortment as best_assortment
+    from choicelit.choice.comparison import compare as compare
+    from choicelit.choice.comparison import paper_protocol as paper_protocol
+    from choicelit.choice.context import context_gain as context_gain
+    from choicelit.choice.context_logit import ContextLogit as ContextLogit
+    from choicelit.choice.hausman import hausman_mcfadden as hausman_mcfadden
     from choicelit.choice.logit import MNL as MNL
     from choicelit.choice.metrics import evaluate as evaluate
+    from choicelit.choice.metrics import score_sets as score_sets
+    from choicelit.choice.metrics import violation_capacity as violation_capacity
+    from choicelit.choice.metrics import violations as violations
+    from choicelit.choice.mixed import MixedMNL as MixedMNL
+    from choicelit.choice.nested import NestedLogit as NestedLogit
+    from choicelit.choice.networks import DeepSets as DeepSets
+    from choicelit.choice.networks import RankNet as RankNet
+    from choicelit.choice.plots import plot_calibration as plot_calibration
+    from choicelit.choice.plots import plot_coefficients as plot_coefficients
+    from choicelit.choice.plots import plot_comparison as plot_comparison
+    from choicelit.choice.plots import plot_mechanism as plot_mechanism
+    from choicelit.choice.plots import plot_price_response as plot_price_response
     from choicelit.choice.plots import plot_scores as plot_scores
+    from choicelit.choice.rankers import AdaRank as AdaRank
+    from choicelit.choice.rankers import PriceQuality as PriceQuality
+    from choicelit.choice.rankers import RandomChoice as RandomChoice
+    from choicelit.choice.rankers import SVMRank as SVMRank
+    from choicelit.choice.scenarios import market as market
     from choicelit.choice.sda import SDA as SDA
+    from choicelit.choice.simulate import simulate_choices as simulate_choices
+    from choicelit.choice.simulate import true_proba as true_proba
+    from choicelit.choice.tuning import tune as tune
+    from choicelit.choice.whatif import diversion as diversion
+    from choicelit.choice.whatif import elasticities as elasticities
+    from choicelit.choice.whatif import price_response as price_response
+    from choicelit.choice.whatif import shares as shares
+    from choicelit.choice.whatif import what_if as what_if
+    from choicelit.data.kaggle import read_expedia as read_expedia
+    from choicelit.data.kaggle import read_outbrain as read_outbrain
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
+        "choicelit.choice.assortment": ["best_assortment"],
+        "choicelit.choice.comparison": ["compare", "paper_protocol"],
+        "choicelit.choice.context": ["context_gain"],
+        "choicelit.choice.context_logit": ["ContextLogit"],
+        "choicelit.choice.hausman": ["hausman_mcfadden"],
         "choicelit.choice.logit": ["MNL"],
-        "choicelit.choice.metrics": ["evaluate"],
-        "choicelit.choice.plots": ["plot_scores"],
+        "choicelit.choice.metrics": ["evaluate", "score_sets", "violation_capacity", "violations"],
+        "choicelit.choice.mixed": ["MixedMNL"],
+        "choicelit.choice.nested": ["NestedLogit"],
+        "choicelit.choice.networks": ["DeepSets", "RankNet"],
+        "choicelit.choice.plots": [
+            "plot_calibration",
+            "plot_coefficients",
+            "plot_comparison",
+            "plot_mechanism",
+            "plot_price_response",
+            "plot_scores",
+        ],
+        "choicelit.choice.rankers": ["AdaRank", "PriceQuality", "RandomChoice", "SVMRank"],
+        "choicelit.choice.scenarios": ["market"],
         "choicelit.choice.sda": ["SDA"],
+        "choicelit.choice.simulate": ["simulate_choices", "true_proba"],
+        "choicelit.choice.tuning": ["tune"],
+        "choicelit.choice.whatif": ["diversion", "elasticities", "price_response", "shares", "what_if"],
+        "choicelit.data.kaggle": ["read_expedia", "read_outbrain"],
     },
 )

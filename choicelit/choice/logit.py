@@ -6,62 +6,30 @@
 __all__ = ['MNL']
 
 # %% ../../nbs/choice/logit.ipynb #61796314
-from collections.abc import Hashable
-from dataclasses import asdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse, special
-from sklearn.utils.validation import check_is_fitted
 
-from .base import ChoiceModel, Design, log_softmax, outcomes
-from .newton import Logit, LogitFit, solve
+from .base import log_softmax, outcomes
+from .design import Design
+from .estimates import LogitModel, diagnose
+from .newton import Logit
 from ..data.choices import Choices
-from ..errors import DataError, some, warn
 
 # %% ../../nbs/choice/logit.ipynb #506734ff
-def _diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices) -> list[str]:
-    """Warn of the coefficients that the data cannot give, and return a note for each column."""
-    notes = [""] * len(names)
-    if constant := [j for j, others in fit.aliases.items() if not others]:
-        warn(
-            f"Unidentified: {some((names[j] for j in constant), 12)}. What does not vary within a set cannot affect a "
-            "logit's choice, and is left out. To use it, interact it with the items."
-        )
-    for j, others in fit.aliases.items():
-        notes[j] = "collinear, left out" if others else "unidentified"
-        for k in others:
-            notes[k] = f"collinear, includes the effect of {names[j]}"
-        if others:
-            warn(
-                f"{names[j]!r} and {some((names[k] for k in others), 12)} are linearly dependent within sets, so their "
-                f"effects cannot be told apart. {names[j]!r} is left out; drop one of them to get standard errors."
-            )
-    if len(unbounded := np.flatnonzero(fit.unbounded).tolist()):
-        chosen = np.repeat(outcomes(data)[0], data.sizes)
-        alone = [j for j in unbounded if ((X[chosen, j] - X[:, j]) * fit.unbounded[j] >= 0).all()]
-        cause = some(names[j] for j in alone) or f"a combination of {some(names[j] for j in unbounded)}"
-        warn(
-            f"The choices are separated by {cause}: no choice goes against it, so the estimates marked 'unbounded' "
-            "grow without limit. Look for a leak of the outcome or an item that is never chosen, or set ridge."
-        )
-        for j in unbounded:
-            notes[j] = "unbounded"
-    return notes
+class MNL(LogitModel):
+    """The multinomial (conditional) logit. It has the `summary` and `willingness_to_pay` of a `LogitModel`.
 
-
-class MNL(ChoiceModel):
-    """The multinomial (conditional) logit.
-
-    - `constants`: give every item but the `reference` its own intercept. The default reference is the first by name.
+    - `constants`: give every item but the `reference` its own intercept. The default reference is the outside option
+      or, without one, the first item by name.
+    - `interactions`: `"income"` gives that feature an effect for each item, `("income", "air")` for one item, and
+      `("income", "price")` multiplies two features.
     - `covariance`: `"hessian"`, `"robust"` or `"cluster"` (by person), with no small-sample factor. `"auto"` clusters
       when people are known, is robust when sets are weighted, and otherwise uses the Hessian. If the weights count
       repeats of a set, ask for `"hessian"`.
     - `ridge`: adds `ridge / 2` times the squared coefficients of the standardised features to the mean loss.
-
-    After `fit`: `coef_` and `std_error_` (Series), `covariance_`, `covariance_type_`, `log_likelihood_` and `notes_`.
-    A coefficient that the data cannot give is NaN, and a warning says why.
     """
 
     _kind = "mnl"
@@ -71,92 +39,26 @@ class MNL(ChoiceModel):
         constants: bool = False,
         *,
         reference: Hashable | None = None,
+        interactions: Sequence[Any] = (),
         covariance: str = "auto",
         ridge: float = 0.0,
     ) -> None:
-        self.constants, self.reference, self.covariance, self.ridge = constants, reference, covariance, ridge
+        self.constants, self.reference, self.interactions = constants, reference, interactions
+        self.covariance, self.ridge = covariance, ridge
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Maximise the likelihood of `data`. A logit needs no `validation` sets; all models accept them."""
         chosen, weight = outcomes(data)
-        kind = self._covariance_kind(data)
         if not self.ridge >= 0:
             raise ValueError(f"ridge must be 0 or more, not {self.ridge!r}.")
-        design = Design.of(data, self.constants, self.reference)
+        design = Design.of(data, self.constants, self.reference, self.interactions, centred=self.ridge > 0)
         X = design.matrix(data)
         ridge = self.ridge * X.var(0) if self.ridge else np.zeros(X.shape[1])
         logit = Logit(X, data.offsets, chosen, weight, ridge)
         fit = logit.maximise()
-        if len(fit.aliases) == X.shape[1]:
-            raise DataError(
-                f"None of {some(design.names)} varies within a set. Add item features, or use constants=True."
-            )
-        notes = _diagnose(fit, design.names, X, data)
-
-        free = np.setdiff1d(np.arange(len(notes)), list(fit.aliases))
-        block = solve(fit.information[np.ix_(free, free)], np.eye(len(free)))
-        if kind != "hessian":
-            scores = logit.scores(fit.beta)[:, free]
-            if kind == "cluster":
-                scores = sparse.csr_array((np.ones(len(data)), (data.units("person"), np.arange(len(data))))) @ scores
-                if len(scores) <= len(free):
-                    warn(
-                        f"{len(scores)} people are too few to cluster {len(free)} standard errors. "
-                        "For statements about these people alone, use covariance='robust'."
-                    )
-                    scores *= np.nan
-            block = block @ (scores.T @ scores) @ block
-        covariance, doubtful = np.full_like(fit.information, np.nan), np.array(notes) != ""
-        covariance[np.ix_(free, free)] = block
-        covariance[doubtful] = covariance[:, doubtful] = np.nan
-        coef = np.where(np.isin(np.arange(len(notes)), free), fit.beta, np.nan)
-        penalty = weight.sum() * (ridge @ fit.beta**2) / 2
-        self._restore(
-            {
-                "design": asdict(design),
-                "coef": coef,
-                "covariance": covariance,
-                "covariance_type": kind,
-                "log_likelihood": fit.log_likelihood + penalty,
-                "notes": notes,
-            }
-        )
+        fit = replace(fit, log_likelihood=fit.log_likelihood + weight.sum() * (ridge @ fit.beta**2) / 2)
+        self._report(design, data, fit, diagnose(fit, design.names, X, data), lambda: logit.scores(fit.beta))
         return self
-
-    def _covariance_kind(self, data: Choices) -> str:
-        if self.covariance not in ("auto", "hessian", "robust", "cluster"):
-            raise ValueError(f"covariance must be 'auto', 'hessian', 'robust' or 'cluster', not {self.covariance!r}.")
-        if self.covariance != "auto":
-            return self.covariance
-        return "cluster" if data.person is not None else "hessian" if data.weight is None else "robust"
 
     def _log_proba(self, data: Choices) -> np.ndarray:
         return log_softmax(self.design_.matrix(data) @ np.nan_to_num(self.coef_.to_numpy()), data.offsets)
-
-    def summary(self) -> pd.DataFrame:
-        """Each coefficient with its standard error, two-sided p-value and 95% interval, and a note if it has none."""
-        check_is_fitted(self)
-        coef, error = self.coef_, self.std_error_
-        reach = special.ndtri(0.975) * error
-        table = pd.DataFrame({"coef": coef, "std_error": error, "z": coef / error})
-        table = table.assign(p_value=2 * special.ndtr(-table["z"].abs()), low=coef - reach, high=coef + reach)
-        return table.assign(note=self.notes_) if (self.notes_ != "").any() else table
-
-    def _state(self) -> dict[str, Any]:
-        return {
-            "design": asdict(self.design_),
-            "coef": self.coef_.to_numpy(),
-            "covariance": self.covariance_.to_numpy(),
-            "covariance_type": self.covariance_type_,
-            "log_likelihood": self.log_likelihood_,
-            "notes": self.notes_.tolist(),
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.design_ = Design(**state["design"])
-        names = pd.Index(self.design_.names, name="feature", tupleize_cols=False)
-        self.coef_ = pd.Series(state["coef"], names, name="coef")
-        self.covariance_ = pd.DataFrame(state["covariance"], names, names)
-        self.std_error_ = pd.Series(np.sqrt(np.diag(state["covariance"])), names, name="std_error")
-        self.notes_ = pd.Series(state["notes"], names, name="note")
-        self.covariance_type_, self.log_likelihood_ = state["covariance_type"], float(state["log_likelihood"])

@@ -120,25 +120,34 @@ class Logit:
             array.flags.writeable = False  # so that numba compiles one version
         self.X, self.weight, self.ridge = X, weight, np.broadcast_to(ridge, X.shape[1])
 
+    def sums(
+        self, beta: np.ndarray, stride: int = 1, curvature: bool = True, scores: np.ndarray | None = None
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """The log-likelihood, its gradient and the information, without the ridge. Fills `scores`, if given."""
+        return _accumulate(*self.arrays, stride, beta, curvature, np.empty((0, 0)) if scores is None else scores)
+
     def _at(self, beta: np.ndarray, stride: int, curvature: bool = True) -> tuple[float, np.ndarray, np.ndarray]:
-        value, gradient, information = _accumulate(*self.arrays, stride, beta, curvature, np.empty((0, 0)))
+        value, gradient, information = self.sums(beta, stride, curvature)
         ridge = self.ridge * self.weight[::stride].sum()
         return value - ridge @ beta**2 / 2, gradient - ridge * beta, information + np.diag(ridge)
 
     def scores(self, beta: np.ndarray) -> np.ndarray:
         """Each set's term of the gradient."""
         scores = np.empty((len(self.weight), len(beta)))
-        _accumulate(*self.arrays, 1, beta, False, scores)
+        self.sums(beta, 1, False, scores)
         return scores
+
+    def _sample(self) -> np.ndarray:
+        return self.X[:: max(1, len(self.X) // 1000)]
 
     def maximise(self, stride: int = 1) -> LogitFit:
         """Newton's method with step halving, on every `stride`-th set."""
-        d, total = self.X.shape[1], self.weight[::stride].sum()
+        d, total = len(self.ridge), self.weight[::stride].sum()
         pilot = self.maximise(10 * stride) if len(self.weight) > 200 * max(d, 20) * stride else None
         if pilot is None or pilot.aliases or pilot.unbounded.any():
             beta, exact = np.zeros(d), True
             value, gradient, information = self._at(beta, stride)
-            magnitude = np.abs(self.X[:: max(1, len(self.X) // 1000)]).mean(0)
+            magnitude = np.abs(self._sample()).mean(0)
             aliases = _aliases(information, noise=1e-14 * magnitude * np.sqrt(total))
         else:  # borrow the pilot's curvature while it serves, since a pass without it is much cheaper
             beta, exact, aliases = pilot.beta, False, {}

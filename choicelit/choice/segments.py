@@ -6,7 +6,8 @@
 __all__ = ['Sets']
 
 # %% ../../nbs/choice/segments.ipynb #eed43784
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -25,19 +26,33 @@ class _Move(torch.autograd.Function):
         return context.sets._move(gradient, not context.to_rows), None, None
 
 
+@dataclass(frozen=True)
 class Sets:
-    """The sets of a batch, from their `offsets`. Tensors have the shape (rows, k) or (sets, k)."""
+    """The sets of a batch. Tensors have the shape (rows, k) or (sets, k)."""
 
-    def __init__(self, offsets: np.ndarray, device: torch.device) -> None:
-        sizes = np.diff(offsets)
-        self._of_row = torch.from_numpy(np.repeat(np.arange(len(sizes)), sizes)).to(device)
-        self._starts, self._rows = torch.tensor(offsets[:-1], device=device), torch.arange(offsets[-1], device=device)
-        self._sizes = torch.tensor(sizes[:, None], dtype=torch.float32, device=device)
+    rows: Tensor  # 0, 1, 2, ...
+    of_row: Tensor
+    starts: Tensor
+    sizes: Tensor  # (sets, 1)
+    nest: Tensor | None = None  # (rows, nests) whether each row is in each nest
+
+    @classmethod
+    def of(cls, offsets: np.ndarray, nests: int = 0) -> Self:
+        """The sets with these `offsets`, on the CPU. The rows are dealt into the `nests` in turn."""
+        starts, sizes = torch.tensor(offsets[:-1]), torch.tensor(np.diff(offsets))
+        rows = torch.arange(offsets[-1])
+        nest = rows[:, None] % nests == torch.arange(nests) if nests else None
+        return cls(rows, torch.repeat_interleave(sizes), starts, sizes[:, None].float(), nest)
+
+    def apart(self) -> Self:
+        """The same rows, each in a set of its own."""
+        alone = self.sizes.new_ones(len(self.rows), 1)
+        return replace(self, of_row=self.rows, starts=self.rows, sizes=alone)
 
     def _move(self, x: Tensor, to_rows: bool, mode: str = "sum") -> Tensor:
         if to_rows:
-            return x.index_select(0, self._of_row)
-        return embedding_bag(self._rows, x.detach().contiguous(), self._starts, mode=mode)
+            return x.index_select(0, self.of_row)
+        return embedding_bag(self.rows, x.detach().contiguous(), self.starts, mode=mode)
 
     def sum(self, x: Tensor) -> Tensor:
         """The sum over each set."""
@@ -45,13 +60,22 @@ class Sets:
 
     def mean(self, x: Tensor) -> Tensor:
         """The mean over each set."""
-        return self.sum(x) / self._sizes
+        return self.sum(x) / self.sizes
 
     def spread(self, x: Tensor) -> Tensor:
         """Each set's value, repeated for each of its rows."""
         return _Move.apply(x, self, True)
 
+    def peak(self, x: Tensor) -> Tensor:
+        """Each set's largest value, repeated for each of its rows, with no gradient."""
+        return self._move(self._move(x, False, "max"), True)
+
+    def max(self, x: Tensor) -> Tensor:
+        """The largest value of each set. Rows that tie share the gradient."""
+        top = (x == self.peak(x)).to(x.dtype)
+        return self.sum(x * top) / self.sum(top)
+
     def log_proba(self, scores: Tensor, rows: Tensor) -> Tensor:
         """The log-softmax within each set, at one given row of each."""
-        scores = scores - self._move(self._move(scores, False, "max"), True)
+        scores = scores - self.peak(scores)
         return scores.index_select(0, rows) - self.sum(scores.exp()).log()

@@ -43,7 +43,8 @@ class Choices:
     time: pd.Index | None  # (sets,)
     index: pd.Index  # of the long table, unavailable rows included
     index_set: np.ndarray  # the set of each entry of `index`
-    source: np.ndarray  # (rows,) positions in `index`
+    source: np.ndarray  # (rows,) positions in `index`, or -1 for an outside option that the table has no row for
+    outside: Hashable | None = None  # the item that stands for choosing nothing
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -64,6 +65,7 @@ class Choices:
         weight: Hashable | None = None,
         available: Hashable | None = None,
         time: Hashable | None = None,
+        outside: Hashable | None = None,
     ) -> Self:
         """Sets from a DataFrame or file with one row for each item on offer, in any order. Arguments name columns.
 
@@ -73,8 +75,12 @@ class Choices:
         - `features`: numbers are used as they are, and text as categories. List numeric codes in `categorical` too.
         - `person`, `weight`, `time`: who chose, how much the set counts, and when. Each is constant within a set.
         - `available`: no where an item could not be chosen. Its features may then be blank.
+        - `outside`: not a column, but the name of the option to choose nothing. Rows for that item may have blank
+          features. If the table has no such rows, every set gets one, which is chosen where nothing else is.
         """
-        return cls(**parse_long(table, set_id, item, chosen, features, categorical, person, weight, available, time))
+        return cls(
+            **parse_long(table, set_id, item, chosen, features, categorical, person, weight, available, time, outside)
+        )
 
     @classmethod
     def from_wide(
@@ -90,6 +96,7 @@ class Choices:
         weight: Hashable | None = None,
         available: str | Mapping[Any, Hashable] | None = None,
         time: Hashable | None = None,
+        outside: Hashable | None = None,
     ) -> Self:
         """Sets from a table with one row for each set. Results are indexed by the table's index and the item.
 
@@ -97,11 +104,14 @@ class Choices:
         - `features`: for each name, a template such as `"{item}_cost"`, a mapping from item to column, or one column
           that all items share. An item that a mapping leaves out gets 0, or the level `"(none)"`.
         - `available`: a template or a mapping. An item that a mapping leaves out is always available.
+        - `outside`: the answer in `chosen` that means "none of these". It needs no feature columns.
 
         The other arguments are those of `from_long`.
         """
         return cls(
-            **parse_wide(table, set_id, items, chosen, features or {}, categorical, person, weight, available, time)
+            **parse_wide(
+                table, set_id, items, chosen, features or {}, categorical, person, weight, available, time, outside
+            )
         )
 
     def __len__(self) -> int:
@@ -111,6 +121,11 @@ class Choices:
     def sizes(self) -> np.ndarray:
         """The number of available items in each set."""
         return np.diff(self.offsets)
+
+    @cached_property
+    def inside(self) -> np.ndarray:
+        """Whether each row is a real item, and not the outside option."""
+        return self.item != (-1 if self.outside is None else self.items.get_loc(self.outside))
 
     def take(self, sets: Any) -> Self:
         """Some of the sets, by position or by a Boolean mask. No set may be taken twice."""
@@ -130,9 +145,19 @@ class Choices:
             chosen=None if self.chosen is None else self.chosen[sets] - self.offsets[sets] + offsets[:-1],
             index=self.index[kept],
             index_set=renumber[self.index_set[kept]],
-            source=(np.cumsum(kept) - 1)[self.source[rows]],
+            source=np.append(np.cumsum(kept) - 1, -1)[self.source[rows]],
             **{name: column[sets] for name, column in per_set.items() if column is not None},
         )
+
+    def select(self, features: Sequence[Hashable]) -> Self:
+        """The same sets with only these features."""
+        if missing := [name for name in features if name not in self.features]:
+            raise DataError(
+                f"There is no feature {some(missing)}. The features are {some(self.features, 20) or 'none'}."
+            )
+        values = np.ascontiguousarray(self.values[:, [self.features.index(name) for name in features]])
+        levels = {name: known for name, known in self.levels.items() if name in features}
+        return replace(self, values=values, features=tuple(features), levels=levels)
 
     def units(self, by: str = "auto") -> np.ndarray:
         """For each set, the rank of its `"person"`, `"set"` id or `"time"`. `"auto"` is the person, when known."""
@@ -170,9 +195,9 @@ class Choices:
 
     def to_series(self, per_row: np.ndarray, name: str) -> pd.Series:
         """One number for each row of `values`, put back on the input table's index. Unavailable items get 0."""
-        result = np.zeros(len(self.index))
+        result = np.zeros(len(self.index) + 1)  # the last place takes what the table has no row for
         result[self.source] = per_row
-        return pd.Series(result, self.index, name=name)
+        return pd.Series(result[:-1], self.index, name=name)
 
     def to_frame(self) -> pd.DataFrame:
         """The available items as a long table, with the columns `set_id`, `item` and whatever else is known."""
@@ -184,10 +209,13 @@ class Choices:
             if (per_set := getattr(self, role)) is not None:
                 columns[f"set_{role}" if role in self.features else role] = per_set[of_row]
         for name, column in zip(self.features, self.values.T, strict=True):
-            columns[name] = (
-                pd.Categorical.from_codes(column.astype(int), self.levels[name]) if name in self.levels else column
-            )
-        return pd.DataFrame(columns, index=self.index[self.source])
+            if name in self.levels:
+                columns[name] = pd.Categorical.from_codes(
+                    np.where(self.inside, column, -1).astype(int), self.levels[name]
+                )
+            else:
+                columns[name] = np.where(self.inside, column, np.nan)
+        return pd.DataFrame(columns, index=self.index[self.source] if self.source.min() >= 0 else None)
 
     def __repr__(self) -> str:
         low, high = self.sizes.min(), self.sizes.max()

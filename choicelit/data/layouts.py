@@ -75,8 +75,9 @@ def _pack(
     picked: np.ndarray | None,
     item: np.ndarray,
     values: np.ndarray,
+    outside: int,
 ) -> dict[str, Any]:
-    """Lay the available rows end to end by set, and check that each set has one choice."""
+    """Lay the available rows end to end by set, and check that each set has one choice. `outside` is an item, or -1."""
 
     def refuse(bad: np.ndarray, problem: str, advice: str) -> None:
         if bad.any():
@@ -87,7 +88,7 @@ def _pack(
 
     if picked is not None:
         refuse(count(picked & ~available) > 0, "a chosen item that is marked unavailable", "Correct one or the other.")
-        refuse(count(picked) == 0, "no chosen item", "Drop them, or add an outside option: a row for choosing nothing.")
+        refuse(count(picked) == 0, "no chosen item", "Drop them, or add an outside option with outside='none'.")
         refuse(
             count(picked) > 1, "more than one chosen item", "Drop them, or give each choice its own copy of the set."
         )
@@ -98,9 +99,15 @@ def _pack(
         source = source[np.argsort(of_row[source], kind="stable")]
         item, values = item[source], values[source]
     chosen = None if picked is None else np.flatnonzero(picked[source])
+    offsets = np.append(0, np.cumsum(sizes))
+    if outside >= 0:  # it borrows another row's values, among which are those that describe the chooser
+        rows = np.flatnonzero(item == outside)
+        sets = of_row[source[rows]]
+        refuse(np.bincount(sets[sizes[sets] == 1], minlength=len(sizes)) > 0, "only the outside option", "Drop them.")
+        values[rows] = values[offsets[sets] + (rows == offsets[sets])]
     return {
         "values": values,
-        "offsets": np.append(0, np.cumsum(sizes)),
+        "offsets": offsets,
         "item": item,
         "set_ids": set_ids,
         "chosen": chosen,
@@ -143,6 +150,7 @@ def parse_long(
     weight: Hashable,
     available: Hashable,
     time: Hashable,
+    outside: Hashable,
 ) -> dict[str, Any]:
     """The fields of a `Choices`, from the arguments of `Choices.from_long`."""
     set_id, features, categorical = as_list(set_id), as_list(features), as_list(categorical)
@@ -161,12 +169,24 @@ def parse_long(
         _refuse_repeats(table, of_row, codes, set_id)
         warn_of_lookalikes(items, "The items")
     offered = table if available is None else table.only(table.flags(available))
-    read = {name: _feature([(offered, name)], name in categorical) for name in features}
+    shown, out = offered.used, -1 if outside is None else int(match([outside], items)[0])
+    read = {name: _feature([(offered.only(shown & (codes != out)), name)], name in categorical) for name in features}
     values = _side_by_side([columns[0] for columns, _ in read.values()], len(of_row))
     picked = None if chosen is None else table.flags(chosen, blank_means_no=True)
+    per_set, rows, n = _per_set(table, of_row, person, weight, time), len(of_row), len(set_ids)
+    if outside is not None and out < 0:  # the table has no rows for it, so every set gets one
+        if picked is not None:
+            picked = np.append(picked, np.bincount(of_row[picked], minlength=n) == 0)
+        out, items = len(items), items.append(pd.Index([outside], tupleize_cols=False))
+        of_row, shown = np.append(of_row, np.arange(n)), np.append(shown, np.ones(n, dtype=bool))
+        codes, values = np.append(codes, np.full(n, out)), np.pad(values, [(0, n), (0, 0)])
+    packed = _pack(set_ids, of_row, shown, picked, codes, values, out)
+    packed["source"][packed["source"] >= rows] = -1
     return {
-        **_per_set(table, of_row, person, weight, time),
-        **_pack(set_ids, of_row, offered.used, picked, codes, values),
+        **per_set,
+        **packed,
+        "index_set": of_row[:rows],
+        "outside": None if out < 0 else items[out],
         "features": tuple(features),
         "levels": {name: levels for name, (_, levels) in read.items() if levels is not None},
         "items": items,
@@ -196,6 +216,7 @@ def parse_wide(
     weight: Hashable,
     available: Any,
     time: Hashable,
+    outside: Hashable,
 ) -> dict[str, Any]:
     """The fields of a `Choices`, from the arguments of `Choices.from_wide`."""
     if not isinstance(features, Mapping):
@@ -204,10 +225,15 @@ def parse_wide(
     names = list(items.values() if isinstance(items, Mapping) else items)
     if not names or (match(names, names) != np.arange(len(names))).any():
         raise DataError(f"items must list each item once, not {some(names, 12) or 'nothing'}.")
+    answers, last = list(items), []
+    if outside is not None:  # it goes last, and has no columns
+        place = max(match([outside], names)[0], match([outside], answers)[0])
+        last = [outside if place < 0 else names.pop(place)]
+        answers.append(outside if place < 0 else answers.pop(place))
     _check_names(list(features), categorical)
     columns = {name: _columns_by_item(spec, names, f"feature {name!r}") for name, spec in features.items()}
     table = Columns(source, labels=[*set_id, chosen, person, *(c for name in categorical for c in columns[name])])
-    n, k = len(table.frame), len(names)
+    n, k = len(table.frame), len(answers)
     set_ids = table.index if table.index.is_unique else pd.RangeIndex(n)
     if set_id:
         codes, set_ids = table.groups(set_id)
@@ -220,18 +246,19 @@ def parse_wide(
     for j, (name, by_item) in enumerate(columns.items()):
         parts = [None if column is None else (view, column) for view, column in zip(offered, by_item, strict=True)]
         read, found = _feature(parts, name in categorical)
-        for i in range(k):
+        for i in range(len(names)):
             values[:, i, j] = read[i]
         if found is not None:
             levels[name] = found
-    picked = None if chosen is None else (table.positions(chosen, list(items))[:, None] == np.arange(k)).ravel()
+    picked = None if chosen is None else (table.positions(chosen, answers)[:, None] == np.arange(k)).ravel()
     of_row, item = np.divmod(np.arange(n * k), k)
-    labels, rows = pd.Index(names, tupleize_cols=False), table.index[of_row]
+    labels, rows = pd.Index(names + last, tupleize_cols=False), table.index[of_row]
     index = [*map(rows.get_level_values, range(rows.nlevels)), labels[item].rename("item")]
-    used = np.column_stack([view.used for view in offered]).ravel()
+    used = np.column_stack([view.used for view in offered] + [table.used] * len(last)).ravel()
     return {
         **_per_set(table, np.arange(n), person, weight, time),
-        **_pack(set_ids, of_row, used, picked, item, values.reshape(n * k, len(columns))),
+        **_pack(set_ids, of_row, used, picked, item, values.reshape(n * k, len(columns)), k - 1 if last else -1),
+        "outside": last[0] if last else None,
         "features": tuple(columns),
         "levels": levels,
         "items": labels,
