@@ -11,7 +11,19 @@ from pathlib import Path
 
 import choicelit as cl
 
-NAMES = ("sda", "logit", "iia_level", "iia_time", "sorting", "interfaces")
+NAMES = (
+    "sda",
+    "paper",
+    "scale",
+    "logit",
+    "context",
+    "hausman",
+    "analyst",
+    "iia_level",
+    "iia_time",
+    "sorting",
+    "interfaces",
+)
 PACKAGES = ("choicelit", "torch", "numpy", "numba", "pandas", "lightgbm", "xlogit", "lincs")
 RESULTS = Path(__file__).parent / "results"
 

@@ -13,13 +13,14 @@ from torch import Tensor, nn
 import choicelit as cl
 from benchmarks.common import logit_table, timed
 
-ITEMS, FEATURES, EPOCHS = 10, 20, 15
+ITEMS, FEATURES, EPOCHS = 10, 20, 30
 
 
 class Plain(nn.Module):
     def __init__(self, dimension: int = 24) -> None:
         super().__init__()
         self.f, self.kink = nn.Linear(FEATURES, dimension), nn.Parameter(torch.zeros(()))
+        nn.init.uniform_(self.f.weight, -2 * FEATURES**-0.5, 2 * FEATURES**-0.5)  # as in SDA
         self.w, self.r = (
             nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 16), nn.Tanh(), nn.Linear(16, 1)) for _ in "wr"
         )

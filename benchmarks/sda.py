@@ -7,12 +7,14 @@ from typing import Self
 import lightgbm
 import numpy as np
 import pandas as pd
+import torch
 
 import choicelit as cl
 from benchmarks.common import logit_table, real_data, timed
 from choicelit.choice.base import ChoiceModel, log_softmax
 from choicelit.choice.design import Design
 from choicelit.choice.inputs import views
+from choicelit.choice.segments import Sets
 
 SEEDS = range(1000, 1005)  # SDA's defaults were chosen on other seeds
 REAL = ("flights", "expedia", "swissmetro", "sfwork", "car", "electricity", "modecanada", "travelmode")
@@ -22,7 +24,7 @@ class BoostedTrees(ChoiceModel):
     """A softmax over each set, on the features and their gaps; 4 or 16 leaves, whichever validates better."""
 
     def _inputs(self, data: cl.Choices) -> np.ndarray:
-        return views(self.design_.matrix(data), data.offsets, data.inside)
+        return views(torch.tensor(self.design_.matrix(data)), Sets.of(data.offsets)).numpy()
 
     def fit(self, data: cl.Choices, validation: cl.Choices) -> Self:
         self.design_ = Design.of(data)

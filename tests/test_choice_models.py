@@ -191,11 +191,10 @@ def test_sda_is_repeatable_and_leaves_global_state_alone(sda):
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_expanding_inputs_batch_by_batch_changes_nothing(sda, monkeypatch):
-    data = build(middle_wins(900, 6))
-    cached = sda.predict_proba(data)
+def test_encoding_inputs_batch_by_batch_changes_nothing(sda, monkeypatch):
+    data = build(middle_wins(1500, 0))
     monkeypatch.setattr(inputs, "_CACHE_CELLS", 0)
-    assert_allclose(sda.predict_proba(data), cached)
+    assert_allclose(clone(sda).fit(data).predict_proba(data), sda.predict_proba(data), atol=1e-4)
 
 
 def test_sda_uses_what_is_constant_in_a_set_as_context(table, long):

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from numpy.testing import assert_allclose
 
 import choicelit as cl
 from choicelit.choice import MNL, SDA, evaluate
 from choicelit.choice.inputs import views
+from choicelit.choice.segments import Sets
 
 FEATURES = ["price", "quality", "brand", "income"]
 
@@ -71,7 +73,9 @@ def test_the_origin_of_a_feature_does_not_matter(visits, long, model):
 
 
 def test_it_is_not_a_reference_point():
-    seen = views(np.array([[0.0], [90.0], [130.0]]), np.array([0, 3]), np.array([False, True, True]))
+    seen = views(
+        torch.tensor([[0.0], [90.0], [130.0]]), Sets.of(np.array([0, 3])), torch.tensor([[False], [True], [True]])
+    )
     assert seen.tolist() == [[0, 0, 0], [90, -20, 0], [130, 20, 40]]
 
 

@@ -108,6 +108,16 @@ def test_bad_questions_are_named(table, long, question, said):
         what_if(MNL().fit(long(table)), long(table), **question)
 
 
+def test_yes_and_categories_are_given_as_in_the_table(table, long):
+    table = table.assign(
+        pool=np.where(table["quality"] > 0, "yes", "no"), view=np.where(table["price"] > 3, "sea", "yard")
+    )
+    model = MNL().fit(data := long(table, features=["pool", "view"]))
+    result = what_if(model, data, change={"pool": "Yes", "view": {"a": "SEA"}})
+    edited = table.assign(pool="yes", view=table["view"].mask(table["item"] == "a", "sea"))
+    assert_allclose(result.table["after"], shares(model, long(edited, features=["pool", "view"])))
+
+
 def test_a_market_weights_each_kind_of_customer(table, long, tmp_path):
     table = table.assign(
         town=np.where(table["task"] % 4, "north", "south"), chosen=table["chosen"] * (table["price"] < 3)

@@ -6,8 +6,9 @@
 __all__ = ['views', 'Encoding', 'Batch', 'Encoded']
 
 # %% ../../nbs/choice/inputs.ipynb #d71c0e38
+import warnings
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
@@ -23,20 +24,21 @@ from ..data.choices import Choices, rows_of
 # %% ../../nbs/choice/inputs.ipynb #492290fe
 _RAMPS, _CLIP = 8, 6.0
 _SAMPLE_ROWS = 20_000  # enough to place the ramps
-_CACHE_CELLS = 100_000_000  # above this, inputs are expanded batch by batch
+_CACHE_CELLS = 100_000_000  # above this, inputs are not kept
 
 
-def views(X: np.ndarray, offsets: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def views(x: Tensor, sets: Sets, inside: Tensor | None = None) -> Tensor:
     """The features, their gaps to the set's mean, and their gaps to its minimum. Only rows `inside` have gaps."""
-    starts, sizes, real = offsets[:-1], np.diff(offsets), inside[:, None]
-    whole = inside.all()
-    lowest = np.minimum.reduceat(X if whole else np.where(real, X, np.inf), starts)
-    to_min = X - np.repeat(lowest, sizes, axis=0)  # exactly 0 if constant in the set
-    to_min[~inside] = 0
-    mean = np.add.reduceat(to_min, starts) / np.maximum(np.add.reduceat(real, starts), 1)
-    to_mean = to_min - np.repeat(mean, sizes, axis=0)
-    to_mean[~inside] = 0
-    return np.hstack([X, to_mean, to_min])
+    if inside is None:
+        to_min = x + sets.peak(-x)  # exactly 0 if constant in the set
+        return torch.cat([x, to_min - sets.spread(sets.mean(to_min)), to_min], 1)
+    to_min = (x + sets.peak((-x).masked_fill(~inside, -torch.inf))).masked_fill(~inside, 0)
+    mean = sets.sum(to_min) / sets.sum(inside.to(x.dtype)).clamp(min=1)
+    return torch.cat([x, (to_min - sets.spread(mean)) * inside, to_min], 1)
+
+
+def _inside(data: Choices) -> Tensor | None:
+    return None if data.outside is None else torch.tensor(data.inside[:, None])
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,11 @@ class Encoding:
         centre, spread = X[rows].mean(0), X[rows].std(0)
         spread[np.ptp(X[rows], axis=0) == 0] = 1
         seen = (X[rows] - centre) / spread
-        seen = np.sort((views(seen, packed, data.inside[rows]) if gaps else seen).T.copy())
+        if gaps:
+            seen = views(
+                torch.from_numpy(seen), Sets.of(packed), None if (inside := _inside(data)) is None else inside[rows]
+            ).numpy()
+        seen = np.sort(seen.T.copy())
         binary = np.count_nonzero(np.diff(seen[: X.shape[1]]), axis=1) < 2
         inputs = [(0, 0.0, 0.0, 0.0, 1.0)]  # a constant, which serves as every layer's bias
         for view, values in enumerate(seen):
@@ -98,35 +104,52 @@ class Encoded:
         nests: Nests | None = None,
     ) -> None:
         self.offsets, self.device, self.anchored = data.offsets, device, bool(logits.any())
-        self._view = torch.tensor(encoding.view, device=device)
-        self._low, self._high, self._scale, self._shift = (
-            torch.tensor(a, dtype=torch.float32, device=device) for a in astuple(encoding)[3:]
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch warns of a read-only array
+            self._x = torch.from_numpy(X).to(device)
+        self._gaps, self._inside = (
+            encoding.view.max() >= X.shape[1],
+            None if (inside := _inside(data)) is None else inside.to(device),
         )
-        self._nest = None
+        exact = encoding.centre, encoding.spread, logits * encoding.spread[:, None], encoding.view
+        self._centre, self._spread, self._logits, self._view = (torch.tensor(a, device=device) for a in exact)
+        self._low, self._high, self._scale, self._shift = (
+            torch.tensor(a, dtype=torch.float32, device=device)
+            for a in (encoding.low, encoding.high, encoding.scale, encoding.shift)
+        )
+        self._nest, self._kept = None, list[Tensor]()
         if nests is not None:
             self._nest = torch.tensor(nest_codes(nests, data)[:, None] == np.arange(1, len(nests) + 1), device=device)
-        self._expanded, gaps = len(X) * len(encoding.view) <= _CACHE_CELLS, encoding.view.max() >= X.shape[1]
-        width = len(encoding.view) if self._expanded else X.shape[1] * (3 if gaps else 1)
-        self._stored = torch.empty(len(X), width, dtype=torch.float32, device=device)
-        self._anchor = torch.empty(len(X), logits.shape[1], dtype=torch.float32, device=device)
-        for first, last in pairwise(self._cuts()):
-            rows, offsets = slice(*data.offsets[[first, last]]), data.offsets[first : last + 1] - data.offsets[first]
-            seen = (X[rows] - encoding.centre) / encoding.spread
-            anchor = seen @ (logits * encoding.spread[:, None])
-            self._anchor[rows] = torch.from_numpy(
-                anchor - np.maximum.reduceat(anchor, offsets[:-1]).repeat(np.diff(offsets), 0)
+
+    def keep(self) -> Self:
+        """Encode every row now, if the result is small, to save doing it in each epoch."""
+        if len(self._x) * len(self._view) <= _CACHE_CELLS:
+            kept, row = (
+                [self._low.new_empty(len(self._x), width) for width in (len(self._view), self._logits.shape[1])],
+                0,
             )
-            stored = torch.tensor(
-                views(seen, offsets, data.inside[rows]) if gaps else seen, dtype=torch.float32, device=device
-            )
-            self._stored[rows] = self._expand(stored) if self._expanded else stored
+            for batch in self.batches():
+                rows = slice(row, row := row + len(batch.inputs))
+                kept[0][rows], kept[1][rows] = batch.inputs, batch.anchor
+            self._kept = kept
+        return self
 
     def _cuts(self) -> np.ndarray:
         return cuts_of(np.diff(self.offsets), 2048 if self.device.type == "cpu" else 2**17)
 
-    def _expand(self, seen: Tensor) -> Tensor:
-        inputs = seen.gather(1, self._view.expand(len(seen), -1))
-        return inputs.clamp_(self._low, self._high).mul_(self._scale).add_(self._shift)
+    def _encode(self, rows: Tensor, sets: Sets) -> list[Tensor]:
+        if self._kept:
+            return [part.index_select(0, rows) for part in self._kept]
+        x = (
+            self._x.index_select(0, rows).sub_(self._centre).div_(self._spread)
+        )  # in double precision until the gaps are taken
+        anchor = x @ self._logits
+        if self._gaps:
+            x = views(x, sets, None if self._inside is None else self._inside.index_select(0, rows))
+        inputs = x.float().gather(1, self._view.expand(len(x), -1))
+        return [
+            inputs.clamp_(self._low, self._high).mul_(self._scale).add_(self._shift),
+            (anchor - sets.peak(anchor)).float(),
+        ]
 
     def batches(self, order: np.ndarray | None = None, cuts: np.ndarray | None = None) -> Iterator[Batch]:
         """One pass over the sets in this `order`, cut at these places. By default, in place and in handy pieces."""
@@ -145,10 +168,5 @@ class Encoded:
             here = index[packed[a] : packed[b]]
             nest = None if self._nest is None else self._nest.index_select(0, here)
             sets = Sets(numbers[: len(here)], of_row[packed[a] : packed[b]], starts[a:b], counts[a:b], nest)
-            stored = self._stored.index_select(0, here)
-            yield Batch(
-                stored if self._expanded else self._expand(stored),
-                self._anchor.index_select(0, here),
-                sets,
-                slice(a, b),
-            )
+            inputs, anchor = self._encode(here, sets)
+            yield Batch(inputs, anchor, sets, slice(a, b))

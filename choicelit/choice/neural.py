@@ -139,7 +139,7 @@ class NeuralModel(ChoiceModel):
                 [Logit(X, data.offsets, chosen, weight * role, ridge).maximise().beta for role in learns.T]
             )
         encoded, held_out = (
-            Encoded(matrix, sets, encoding, logits, device, nests)
+            Encoded(matrix, sets, encoding, logits, device, nests).keep()
             for matrix, sets in ((X, data), (design.matrix(validation), validation))
         )
         learn = Examples(encoded, chosen, weight, np.broadcast_to(learns, (n, members)), self._objective)

@@ -62,9 +62,11 @@ def changed(data: Choices, feature: Hashable, rows: np.ndarray, new: Any) -> Cho
         values[rows, column] = code
     else:
         try:
+            if isinstance(new, str):  # such as "yes"
+                new = Columns(pd.DataFrame({"value": [new]})).numbers("value")[0]
             values[rows, column] = new(values[rows, column]) if callable(new) else new
         except ValueError as error:
-            raise DataError(f"Feature {name!r} is a number, and cannot be set to {new!r}: {error}") from None
+            raise DataError(f"Feature {name!r} is a number, and cannot be set to {new!r}.") from error
         if not np.isfinite(values[rows, column]).all():
             raise DataError(f"The new values of {name!r} are not all finite numbers.")
     return replace(data, values=values, levels=levels)
