@@ -18,6 +18,7 @@ website:
       - { href: index.ipynb, text: Quick start }
       - { href: 00_data.ipynb, text: "0. Choices as data" }
       - { href: 01_sda_model.ipynb, text: "1. Set-dependent aggregation" }
+      - { href: 02_theory_checks.ipynb, text: "2. The theory, checked" }
       - { href: 03_iia_tests.ipynb, text: "3. Testing IIA" }
       - { href: 04_mcda_learners.ipynb, text: "4. Sorting rules" }
       - { href: guide/pricing.ipynb, text: "How to set a price" }
@@ -26,6 +27,8 @@ website:
         contents: data/*.ipynb
       - section: Choice models
         contents: choice/*.ipynb
+      - section: Theory
+        contents: theory/*.ipynb
       - section: IIA
         contents: iia/*.ipynb
       - section: Sorting

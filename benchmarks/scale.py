@@ -31,5 +31,6 @@ def measure(rows: int, giant: int) -> dict[str, float]:
 
 
 def run() -> pd.DataFrame:
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+    # A spawned process would inherit the peak of its parent.
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
         return pd.DataFrame(pool.map(measure, [200_000, 200_000, 1_000_000, 10_000_000], [10, 5000, 10, 10]))

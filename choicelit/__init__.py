@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from choicelit import data as data
     from choicelit import iia as iia
     from choicelit import mcda as mcda
+    from choicelit import theory as theory
     from choicelit.data import datasets as datasets
     from choicelit.data.choices import Choices as Choices
     from choicelit.data.survey import Survey as Survey
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
-        "choicelit": ["choice", "data", "iia", "mcda"],
+        "choicelit": ["choice", "data", "iia", "mcda", "theory"],
         "choicelit.data": ["datasets"],
         "choicelit.data.choices": ["Choices"],
         "choicelit.data.survey": ["Survey"],

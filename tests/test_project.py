@@ -41,7 +41,7 @@ print(cl.choice.evaluate(cl.choice.SDA().fit(data), data)["nll"])
     assert float(python("-c", script)) < 1.1
 
 
-@pytest.mark.parametrize("package", [cl, cl.data, cl.choice, cl.iia, cl.mcda])
+@pytest.mark.parametrize("package", [cl, cl.data, cl.choice, cl.iia, cl.mcda, cl.theory])
 def test_every_public_name_resolves(package):
     assert [getattr(package, name).__name__.split(".")[-1] for name in package.__all__] == package.__all__
 
