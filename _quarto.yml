@@ -22,6 +22,7 @@ website:
       - { href: 03_iia_tests.ipynb, text: "3. Testing IIA" }
       - { href: 04_mcda_learners.ipynb, text: "4. Sorting rules" }
       - { href: guide/pricing.ipynb, text: "How to set a price" }
+      - { href: guide/survey.ipynb, text: "How to test a survey" }
       - guide/benchmarks.ipynb
       - section: Data
         contents: data/*.ipynb

@@ -21,6 +21,8 @@ NAMES = (
     "analyst",
     "iia_level",
     "iia_time",
+    "iia_sampler",
+    "iia_scale",
     "sorting",
     "interfaces",
 )

@@ -1,5 +1,7 @@
 """What several benchmarks share."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -15,6 +17,11 @@ def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Any,
     start = time.process_time()
     result = function(*args, **kwargs)
     return result, time.process_time() - start
+
+
+def peak_gigabytes() -> float:
+    """The most memory that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def real_data(names: Iterable[str]) -> dict[str, Any]:

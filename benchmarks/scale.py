@@ -1,7 +1,5 @@
 """Time and peak memory of `SDA()` on large data. Each case runs in a process of its own."""
 
-import resource
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -9,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import choicelit as cl
-from benchmarks.common import logit_table, timed
+from benchmarks.common import logit_table, peak_gigabytes, timed
 
 
 def measure(rows: int, giant: int) -> dict[str, float]:
@@ -20,13 +18,12 @@ def measure(rows: int, giant: int) -> dict[str, float]:
     data = cl.Choices.from_long(table, set_id="set_id", chosen="chosen", features=list(table.columns[:20]))
     cl.choice.SDA(device="cpu", max_epochs=1).fit(data.take(np.arange(1, 100)))  # imports
     model, seconds = timed(cl.choice.SDA(device="cpu", random_state=3).fit, data)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {
         "rows": rows,
         "largest set": data.sizes.max(),
         "epochs": len(model.history_) - 1,
         "s": seconds,
-        "peak GB": peak / 1e9,
+        "peak GB": peak_gigabytes(),
     }
 
 

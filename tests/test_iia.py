@@ -10,6 +10,7 @@ from scipy import stats
 import choicelit as cl
 from choicelit.iia import goodness_of_fit, simulate_survey
 from choicelit.iia.checks import _holm
+from choicelit.iia.exact import BlockSampler
 
 
 def survey_of(*questions):
@@ -162,3 +163,12 @@ def test_each_handcrafted_block_matches_the_authors(dataset):
     ours = goodness_of_fit(dataset("similarity_handcrafted"), "asymptotic").blocks.loc[theirs.index]
     assert ours["df"].tolist() == theirs["dgf"].tolist()
     assert_allclose(ours["statistic"], theirs["stat"], atol=0.1)  # theirs come from an approximate fit
+
+
+def test_retests_stay_in_proportion_when_every_block_is_guilty(monkeypatch):
+    drawn, draw = [], BlockSampler.draw
+    monkeypatch.setattr(BlockSampler, "draw", lambda self, draws: drawn.append(draws) or draw(self, draws))
+    blocks = goodness_of_fit(simulate_survey(1000, 200, sigma_p=3, random_state=0), draws=199, random_state=0).blocks
+    assert sum(drawn) < 1000 * 199 + 3 * 100 * 25_000  # three rounds for 100 blocks; all 1,000 would take 25 million
+    assert (blocks["p_adjusted"] <= 0.05).sum() >= 90
+    assert blocks.query("p_value < 0.001")["bound"].mean() > 0.9

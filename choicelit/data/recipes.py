@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['swissmetro', 'modecanada', 'electricity', 'travelmode', 'flights', 'expedia', 'sfwork', 'car', 'similarity_responses',
-           'handcrafted', 'randomized', 'sf_counts', 'GradedCases', 'auto_mpg', 'ben_david', 'thesis']
+           'handcrafted', 'randomized', 'four_options', 'sf_counts', 'GradedCases', 'auto_mpg', 'ben_david', 'thesis']
 
 # %% ../../nbs/data/recipes.ipynb #b8eaf5b1
 import sqlite3
@@ -161,6 +161,11 @@ def randomized(table: pd.DataFrame) -> Survey:
         for absent in (*options, None)
     }
     return Survey.from_responses(table.assign(block=[block[question] for question in shown]), block="block")
+
+
+def four_options(table: pd.DataFrame) -> Survey:
+    """The cohort of the randomized survey that saw four options, on which the paper checks homogeneity."""
+    return randomized(table[table["options"].str.count(r"\|") == 3])
 
 
 def sf_counts(table: pd.DataFrame) -> Survey:

@@ -17,7 +17,7 @@ import pandas as pd
 
 from .cells import match
 from .columns import Columns, TableLike, as_list, warn_of_lookalikes
-from ..errors import DataError, plain
+from ..errors import DataError, plain, some
 
 # %% ../../nbs/data/survey.ipynb #e64b4cff
 def _split(cell: Any, separator: str) -> tuple[Hashable, ...]:
@@ -223,9 +223,24 @@ class Survey:
             return self
         pair = self.participant * len(self.blocks) + self.block[self.question[self.answer]]
         order = np.random.default_rng(random_state).permutation(len(pair))
-        kept = np.sort(order[~pd.Index(pair[order]).duplicated()])
-        count = np.bincount(self.answer[kept], minlength=len(self.count))
-        return replace(self, count=count, answer=self.answer[kept], participant=self.participant[kept])
+        return self._keep(np.sort(order[~pd.Index(pair[order]).duplicated()]))
+
+    def without(self, participants: Hashable | Sequence[Hashable]) -> Self:
+        """The survey without the answers of these participants."""
+        if self.participant is None or self.participants is None:
+            raise DataError("The survey does not say who gave each answer. Use from_responses with participant=.")
+        gone = match(names := as_list(participants), self.participants)
+        if unknown := [name for name, position in zip(names, gone, strict=True) if position < 0]:
+            raise DataError(f"There is no participant {some(unknown)}. They are {some(self.participants)}.")
+        if not (kept := ~np.isin(self.participant, gone)).any():
+            raise DataError("That would leave no answers.")
+        return self._keep(kept)
+
+    def _keep(self, responses: np.ndarray) -> Self:
+        assert self.answer is not None and self.participant is not None and self.participants is not None
+        answer, (left, who) = self.answer[responses], np.unique(self.participant[responses], return_inverse=True)
+        count = np.bincount(answer, minlength=len(self.count))
+        return replace(self, count=count, answer=answer, participant=who, participants=self.participants[left])
 
     def to_frame(self) -> pd.DataFrame:
         """The counts, in the layout that `from_counts` reads."""
