@@ -106,6 +106,7 @@ _KINDS = {
     "sda": ("choicelit.choice", "SDA"),
     "svmrank": ("choicelit.choice", "SVMRank"),
     "mrsort": ("choicelit.mcda", "MRSort"),
+    "ncs": ("choicelit.mcda", "NCS"),
 }
 
 

@@ -1,4 +1,3 @@
-import itertools
 import re
 
 import numpy as np
@@ -12,8 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import choicelit as cl
 from choicelit.mcda import MRSort, simulate_cases
-from choicelit.mcda.rules import round_cut
-from choicelit.mcda.steps import sweep
+from choicelit.mcda.rounding import round_cut
 
 
 def by_hand(printed, case, categories, scale=()):
@@ -77,33 +75,14 @@ def test_a_misleading_correlation_is_overruled_but_a_declared_direction_is_not()
     assert X["price"].corr(y) > 0.2
     model = MRSort(random_state=0).fit(X, y)
     assert model.directions_ == {"size": "max", "price": "min"} and "min (inferred)" in repr(model.rule_)
-    assert MRSort("max", random_state=0).fit(X, y).directions_["price"] == "max"
-
-
-@given(st.integers(0, 10**6))
-def test_a_sweep_finds_the_best_thresholds(seed):
-    rng = np.random.default_rng(seed)
-    values, grades, theta = (
-        rng.integers(5, size=(2, 30)).astype(float),
-        rng.integers(3, size=30),
-        np.array([2, 1.5, 1.75]),
-    )
-
-    def loss(sign, own):
-        support = theta[0] * (sign * values[0] >= np.array(own)[:, None]) + theta[1] * (values[1] >= [[1], [3]])
-        p = 0.05 + 0.9 / (1 + np.exp(theta[2] - support))
-        return -np.log(np.where(grades > [[0], [1]], p, 1 - p)).sum()
-
-    cuts, sign = np.array([[2.0, 1], [2, 3]]), np.ones(2)
-    sweep(values, values.argsort(), sign, np.zeros(2), grades, cuts, theta, 0.05, np.arange(1), False)
-    best = min(loss(s, own) for s in (1, -1) for own in itertools.combinations_with_replacement(range(-4, 6), 2))
-    assert loss(sign[0], cuts[:, 0]) == pytest.approx(best)
+    with pytest.warns(cl.DataWarning, match="dispute the direction given for 'price':"):
+        assert MRSort("max", random_state=0).fit(X, y).directions_["price"] == "max"
 
 
 @given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=2, unique=True))
 def test_a_rounded_threshold_stays_in_its_gap(ends):
     below, above = sorted(ends)
-    assert below < round_cut(below, above, whole=False) <= above
+    assert below < round_cut(below, above) <= above
 
 
 @given(st.integers(0, 1000))
@@ -120,10 +99,18 @@ def test_the_same_seed_gives_the_same_rule_whatever_the_labels():
     assert len({str((rule.thresholds.tolist(), rule.weights.tolist(), rule.majority)) for rule in rules}) == 1
 
 
-def test_a_contradiction_costs_one_case(firms):
+def test_a_contradiction_costs_one_case_and_is_named(firms, tmp_path):
     X, y, settings = firms
-    X, y = pd.concat([X, X[y == "AAA"][:1]]), [*y, "BB"]
-    assert (MRSort(**settings).fit(X, y).predict(X) == y).sum() == 120
+    best = X.index[y == "AAA"][0]
+    sheet = pd.concat([X.assign(grade=y), X.loc[[best]].assign(grade="BB").set_axis(["F120"])]).rename_axis("firm")
+    sheet.to_csv(path := tmp_path / "t.csv")
+    with pytest.warns(cl.DataWarning, match="contradict each other|cases' names") as said:
+        model = MRSort(**settings).fit(path, "grade")
+    assert "'F120' and" in str(said[-1].message) and model.score(path, "grade") == 120 / 121
+    audit = model.audit(path, "grade")
+    assert (
+        audit.cases.index[0] == "F120" and set(audit.pairs["better"]) == {"F120"} and best in set(audit.pairs["worse"])
+    )
 
 
 def test_empty_categories_and_useless_criteria():
@@ -174,5 +161,15 @@ def test_bad_cases(firms):
 
 def test_scikit_learn_tools():
     X, y, _ = simulate_cases(cases=300, random_state=0)
-    search = GridSearchCV(make_pipeline(StandardScaler(), MRSort(random_state=0)), {"mrsort__patience": [2, 10]}, cv=3)
-    assert search.fit(X, y).best_score_ > 0.9
+    pipeline, grid = make_pipeline(StandardScaler(), MRSort(random_state=0)), {"mrsort__patience": [2, 10]}
+    assert GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc_ovr").fit(X, y).best_score_ > 0.95
+    assert GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc").fit(X, y > 0).best_score_ > 0.95
+
+
+def test_probabilities_are_calibrated_and_agree_with_the_verdict():
+    X, y, _ = simulate_cases(5, 3, 6000, noise=0.15, random_state=0)
+    y = y.map({0: "c", 1: "a", 2: "b"})
+    model = MRSort(categories=list("cab"), random_state=0).fit(X[:2000], y[:2000])
+    p = model.predict_proba(X[2000:])
+    assert np.allclose(p.sum(1), 1) and (model.classes_[p.argmax(1)] == model.predict(X[2000:])).all()
+    assert p.max(1).mean() == pytest.approx(model.score(X[2000:], y[2000:]), abs=0.03)

@@ -80,7 +80,11 @@ class Columns:
 
     def _no_blanks(self, name: Hashable, blank: np.ndarray) -> None:
         if (blank & self.used).any():
-            self.refuse(blank & self.used, f"Column {name!r} is blank", "Fill it in, or remove what it belongs to.")
+            self.refuse(
+                blank & self.used,
+                f"Column {name!r} is blank",
+                "Fill in the missing value (NaN), or remove what it belongs to.",
+            )
 
     def labels(self, name: Hashable, blanks: bool = False) -> tuple[np.ndarray, pd.Index]:
         """Each row's code, and the distinct labels in order of appearance. A blank has code -1."""

@@ -126,9 +126,13 @@ class Report(Result):
         words = (
             "An item's score moves from one question to the next with a standard deviation of σp = "
             f"{sigma_p['mean']:.2f} (95% interval {sigma_p['low']:.2f} to {sigma_p['high']:.2f}), while the items' "
-            f"scores differ with σ = {sigma['mean']:.2f} ({sigma['low']:.2f} to {sigma['high']:.2f}). At that size, "
-            f"the odds between two items typically change by a factor of {np.exp(2 * sigma_p['mean']):.2f} when their "
-            "company changes. The estimate is above 0 even if IIA holds, so it is no test.\n"
+            f"scores differ with σ = {sigma['mean']:.2f} ({sigma['low']:.2f} to {sigma['high']:.2f}). "
+        )
+        words += (
+            f"So the odds between two items typically change by a factor of {np.exp(2 * sigma_p['mean']):.2f} when "
+            "their company changes.\n"
+            if self.test.p_value <= 0.05
+            else "The estimate is above 0 even if IIA holds, so read the interval's upper end as a limit.\n"
         )
         words += self.failure if self.bayes_factor is None else self.bayes_factor.describe()
         figure = "The posterior of σp, with its 95% interval.", partial(plot_posterior, self.posterior)

@@ -6,38 +6,72 @@
 __all__ = ['simulate_cases']
 
 # %% ../../nbs/mcda/simulate.ipynb #451024e4
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from .capacities import building_blocks, mixture
 from .criteria import Criterion
-from .rules import SortingRule, assign
+from .rules import SortingRule, Veto
 
 # %% ../../nbs/mcda/simulate.ipynb #d249c9f4
+def _random_rule(n: int, categories: int, k: int, veto: str | None, rng: np.random.Generator) -> SortingRule:
+    criteria, groups = tuple(Criterion(f"c{j + 1}", span=(0, 1)) for j in range(n)), {}
+    weights, majority = rng.dirichlet(np.ones(n)), rng.uniform(0.5, 1)
+    cuts = np.sort(rng.random((categories - 1, n)), axis=0)
+    if min(k, n) > 1:
+        blocks = building_blocks(n, k)
+        capacity = mixture(n, [blocks[t] for t in rng.integers(n, len(blocks), size=n)], weights)
+        weights, majority = capacity.weights, rng.uniform(0.3, 0.7)
+        groups = {tuple(criteria[j].name for j in group): mass for group, mass in capacity.masses.items()}
+    rule = SortingRule(criteria, tuple(range(categories)), cuts, weights, majority, groups)
+    if veto is None:
+        return rule
+    floors = cuts * rng.uniform(0.2, 0.8, n)
+    if veto == "binary":
+        floors[:, rng.permutation(n)[2:]] = -np.inf
+    objections = Veto(floors) if veto == "binary" else Veto(floors, rng.dirichlet(np.ones(n)), rng.uniform(0.2, 0.5))
+    return replace(rule, majority=rng.uniform(0.3, 0.6), veto=objections)
+
+
 def simulate_cases(
-    criteria: int = 5, categories: int = 3, cases: int = 1000, *, noise: float = 0.0, random_state: int | None = None
+    criteria: int = 5,
+    categories: int = 3,
+    cases: int = 1000,
+    *,
+    k: int = 1,
+    veto: str | None = None,
+    noise: float = 0.0,
+    random_state: int | None = None,
 ) -> tuple[pd.DataFrame, pd.Series, SortingRule]:
     """Cases uniform on [0, 1], their grades, and the random rule behind them.
 
-    Weights are Dirichlet(1), the majority is uniform on [0.5, 1], and thresholds are sorted uniforms. The rule is
-    redrawn until each category holds half its even share. Many categories or criteria make that too rare, so after
-    1,000 tries the thresholds are set at quantiles instead. A share `noise` of the cases then gets another grade.
+    Weights are Dirichlet(1), and thresholds are sorted uniforms. The majority is uniform on [0.5, 1]; on [0.3, 0.7] if
+    `k` > 1, when the weights go to random groups of up to `k` criteria; and on [0.3, 0.6] with a veto. A `"binary"`
+    veto has two criteria, and a `"coalitional"` one has all.
+
+    The rule is redrawn until each category holds half its even share, and any veto decides a twentieth of the cases.
+    Many categories or criteria make that too rare, so after 1,000 tries the thresholds are moved to quantiles instead.
+    A share `noise` of the cases then gets another grade.
     """
+    if veto not in (None, "binary", "coalitional"):
+        raise ValueError(f"veto must be None, 'binary' or 'coalitional', not {veto!r}.")
     rng = np.random.default_rng(random_state)
     probe = rng.random((criteria, 2000))
     for _ in range(1000):
-        weights, majority = rng.dirichlet(np.ones(criteria)), rng.uniform(0.5, 1)
-        cuts = np.sort(rng.random((categories - 1, criteria)), axis=0)
-        if np.bincount(assign(probe, cuts, weights, majority), minlength=categories).min() >= 1000 / categories:
+        ranks = (rule := _random_rule(criteria, categories, k, veto, rng)).assign(probe)
+        balanced = np.bincount(ranks, minlength=categories).min() >= 1000 / categories
+        if balanced and (not veto or np.mean(replace(rule, veto=None).assign(probe) != ranks) >= 0.05):
             break
     else:
         # With the cuts at base + level, each case wins up to some level. Divide those levels evenly.
         base = rng.uniform(-0.2, 0.2, criteria)
         lead = (probe.T - base).T
-        order = np.argsort(-lead, axis=0)
-        last = np.take_along_axis(order, (np.cumsum(weights[order], axis=0) >= majority).argmax(0)[None], 0)
-        levels = np.quantile(np.take_along_axis(lead, last, 0), np.arange(1, categories) / categories)
-        cuts = base + levels[:, None]
-    X = pd.DataFrame(rng.random((cases, criteria)), columns=[f"c{j + 1}" for j in range(criteria)])
-    rule = SortingRule(tuple(map(Criterion, X)), tuple(range(categories)), cuts, weights, majority)
+        wins = rule.capacity.worth(lead[:, None] >= lead) >= rule.majority
+        cuts = base + np.quantile(lead.max(0, where=wins, initial=-1), np.arange(1, categories) / categories)[:, None]
+        floors = rule.veto and replace(rule.veto, thresholds=np.minimum(rule.veto.thresholds, cuts / 2))
+        rule = replace(rule, thresholds=cuts, veto=floors)
+    X = pd.DataFrame(rng.random((cases, criteria)), columns=rule.names)
     shift = (rng.random(cases) < noise) * rng.integers(1, categories, cases)
-    return X, pd.Series((rule.ranks(X) + shift) % categories, name="grade"), rule
+    return X, pd.Series((rule.predict(X) + shift) % categories, name="grade"), rule
