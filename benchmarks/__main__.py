@@ -24,6 +24,9 @@ NAMES = (
     "iia_sampler",
     "iia_scale",
     "sorting",
+    "sorting_data",
+    "sorting_kinds",
+    "values",
     "interfaces",
 )
 PACKAGES = ("choicelit", "torch", "numpy", "numba", "pandas", "lightgbm", "xlogit", "lincs")

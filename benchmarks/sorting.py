@@ -14,12 +14,14 @@ PROBLEMS = [  # criteria, categories, cases, noise, and whether lincs runs too
     (10, 3, 1000, 0.0, True),
     (10, 3, 1000, 0.1, True),
     (15, 4, 10_000, 0.1, False),
+    (22, 3, 2000, 0.1, False),
     (50, 3, 2000, 0.0, False),
+    (10, 3, 1_000_000, 0.1, False),
 ]
 
 
-def lincs_fit(X: pd.DataFrame, y: pd.Series, target: int, seed: int) -> tuple[int, float]:
-    """The number of cases that lincs gets right, and its CPU seconds. It stops at `target`, or on its time limit."""
+def lincs_cases(X: pd.DataFrame, y: pd.Series) -> tuple[lincs.Problem, lincs.Alternatives]:
+    """Graded cases on rising criteria from 0 to 1, as lincs wants them."""
     scale = lincs.Criterion.RealValues(lincs.Criterion.PreferenceDirection.increasing, 0, 1)
     problem = lincs.Problem(
         [lincs.Criterion(name, scale) for name in X], [lincs.Category(str(k)) for k in range(y.max() + 1)]
@@ -28,7 +30,12 @@ def lincs_fit(X: pd.DataFrame, y: pd.Series, target: int, seed: int) -> tuple[in
         lincs.Alternative(str(k), [lincs.Performance(lincs.Performance.Real(value)) for value in row], grade)
         for k, (row, grade) in enumerate(zip(X.to_numpy().tolist(), y, strict=True))
     ]
-    alternatives = lincs.Alternatives(problem, cases)
+    return problem, lincs.Alternatives(problem, cases)
+
+
+def lincs_fit(X: pd.DataFrame, y: pd.Series, target: int, seed: int) -> tuple[int, float]:
+    """The number of cases that lincs gets right, and its CPU seconds. It stops at `target`, or on its time limit."""
+    problem, alternatives = lincs_cases(X, y)
     data = lincs.PreprocessedLearningSet(problem, alternatives)
     models = lincs.LearnMrsortByWeightsProfilesBreed.ModelsBeingLearned(data, 9, seed)
     start = lincs.InitializeProfilesForProbabilisticMaximalDiscriminationPowerPerCriterion(data, models)
@@ -44,7 +51,8 @@ def lincs_fit(X: pd.DataFrame, y: pd.Series, target: int, seed: int) -> tuple[in
 
 
 def run() -> pd.DataFrame:
-    cl.mcda.MRSort().fit(*cl.mcda.simulate_cases(noise=0.1, random_state=0)[:2])  # compile
+    for method in ("search", "metaheuristic"):  # to compile
+        cl.mcda.MRSort(method=method).fit(*cl.mcda.simulate_cases(noise=0.1, random_state=0)[:2])
     rows = []
     for criteria, categories, cases, noise, with_lincs in PROBLEMS:
         for seed in SEEDS:
@@ -56,6 +64,10 @@ def run() -> pd.DataFrame:
             row |= {"MRSort share": model.score(X, y) * cases / attainable, "MRSort s": seconds}
             row["MRSort held-out"] = model.score(new, truth.predict(new))
             if with_lincs:
+                own, row["metaheuristic s"] = timed(
+                    cl.mcda.MRSort("max", method="metaheuristic", random_state=seed).fit, X, y
+                )
+                row["metaheuristic share"] = own.score(X, y) * cases / attainable
                 right, seconds = lincs_fit(X, y, math.ceil(0.97 * attainable), seed)
                 row |= {"lincs share": right / attainable, "lincs s": seconds}
             rows.append(row)

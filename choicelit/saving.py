@@ -107,6 +107,9 @@ _KINDS = {
     "svmrank": ("choicelit.choice", "SVMRank"),
     "mrsort": ("choicelit.mcda", "MRSort"),
     "ncs": ("choicelit.mcda", "NCS"),
+    "uta": ("choicelit.mcda", "UTA"),
+    "utadis": ("choicelit.mcda", "UTADIS"),
+    "choquistic": ("choicelit.mcda", "Choquistic"),
 }
 
 

@@ -58,6 +58,9 @@ def test_every_released_format_still_predicts_the_same(path):
     model, expected = cl.load(path), pd.read_csv(path.with_suffix(".csv"))["prediction"]
     if path.stem == "mrsort":
         assert model.predict(cl.datasets.load("auto_mpg").X[:40]).tolist() == expected.tolist()
+    elif path.stem in ("ncs", "utadis", "choquistic", "uta"):
+        cars = cl.datasets.load("auto_mpg").X[::10]
+        assert_allclose(model.predict(cars) if path.stem == "uta" else model.predict_proba(cars)[:, 0], expected)
     else:
         assert_allclose(model.predict_proba(cl.datasets.load("modecanada").take(range(100, 115))), expected, atol=1e-5)
 

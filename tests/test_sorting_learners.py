@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import choicelit as cl
-from choicelit.mcda import NCS, MRSort, simulate_cases
+from choicelit.mcda import NCS, UTA, UTADIS, Choquistic, MRSort, simulate_cases
 from choicelit.mcda.criteria import read_cases, read_grades
 from choicelit.mcda.metaheuristic import improve_profiles
 from choicelit.mcda.mip import beat
@@ -247,7 +247,10 @@ def excused(estimator):
     }
 
 
-@parametrize_with_checks([MRSort(random_state=0), NCS(random_state=0)], expected_failed_checks=excused)
+@parametrize_with_checks(
+    [MRSort(random_state=0), NCS(random_state=0), UTADIS(marginals="spline"), Choquistic(), UTA()],
+    expected_failed_checks=excused,
+)
 @pytest.mark.filterwarnings("ignore::choicelit.errors.DataWarning")
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -9,13 +9,11 @@ __all__ = ['NCS']
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-
-from .criteria import label_index
+from .base import Interacting
 from .mrsort import RuleLearner
 
 # %% ../../nbs/mcda/ncs.ipynb #60bf993f
-class NCS(RuleLearner):
+class NCS(Interacting, RuleLearner):
     """Learns a sorting rule with a `k`-additive capacity. A scikit-learn classifier.
 
     The other arguments are those of `MRSort`. `method` is `"search"` or `"mip"`, and `weights` bounds Shapley values.
@@ -41,13 +39,3 @@ class NCS(RuleLearner):
         self.directions, self.categories, self.k, self.method, self.veto = directions, categories, k, method, veto
         self.thresholds, self.weights, self.patience = thresholds, weights, patience
         self.time_limit, self.random_state = time_limit, random_state
-
-    @property
-    def shapley_values_(self) -> pd.Series:
-        """Each criterion's share of the total worth."""
-        return pd.Series(self._model.capacity.shapley(), label_index(self._model.names, "criterion"), name="shapley")
-
-    @property
-    def interaction_indices_(self) -> pd.DataFrame:
-        """For each pair of criteria: positive if they complete each other, and negative if they are substitutes."""
-        return self._model.capacity.interaction_indices(self._model.names)

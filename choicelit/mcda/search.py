@@ -58,7 +58,14 @@ class Search:
         rule.loss, passed, n = np.inf, self.votes(rule), self.space.n
         for round_ in range(30):
             columns, counts = coalitions(passed, self.grades, self.terms, self.salt)
-            loss, rule.noise = refit(columns, counts, self.terms, self.bounds, rule.theta, rule.noise, ridge)
+            loss = np.inf
+            for _ in range(1 if ridge == RIDGE else 10):  # under a weak ridge the weights have far to go
+                last, (loss, rule.noise) = (
+                    loss,
+                    refit(columns, counts, self.terms, self.bounds, rule.theta, rule.noise, ridge),
+                )
+                if last - loss < 0.05:
+                    break
             loss += self.slots.flip_cost[rule.sign < 0].sum()
             if self.space.veto:
                 loss += VETO_PRICE * np.count_nonzero(~passed[n:].all(2))
@@ -136,7 +143,9 @@ class Search:
         for ridge in RIDGE * 0.1 ** np.arange(4):
             if not fewest:
                 break
-            rule = self.descend(rule.copy(), ridge)
+            rule = rule.copy()
+            rule.theta[self.free] *= 2 if ridge < RIDGE else 1  # the loss is too flat for them to grow unaided
+            self.descend(rule, ridge)
             if (errors := self.errors(polished := self.polish(rule))) < fewest:
                 best, fewest = polished, errors
         # A gain of less than 30%, and of less than two cases for each criterion, is mostly fitted noise.

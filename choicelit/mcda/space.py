@@ -8,7 +8,7 @@ __all__ = ['MARGIN', 'Candidate', 'Space']
 # %% ../../nbs/mcda/space.ipynb #a2f25a09
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from scipy.optimize import linprog
 from ..data.cells import match
 from ..errors import ConvergenceError, DataError, some
 from .capacities import Capacity, building_blocks, mixture
-from .criteria import Cases, Criterion
+from .criteria import Cases, by_position
 from .rules import SortingRule, Veto
 from .steps import Slots, Terms
 
@@ -41,19 +41,11 @@ def _just_under(cuts: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(cuts), cuts, np.nextafter(cuts, -np.inf))
 
 
-def _by_position(given: Mapping | None, criteria: tuple[Criterion, ...], what: str) -> dict[int, Any]:
-    given, names = dict({} if given is None else given), [criterion.name for criterion in criteria]
-    found = match(given, names).tolist()
-    if unknown := [name for name, j in zip(given, found, strict=True) if j < 0]:
-        raise DataError(f"{what} names {some(unknown)}, but the criteria are {some(names, 30)}.")
-    return dict(zip(found, given.values(), strict=True))
-
-
 def _fixed_cuts(cases: Cases, thresholds: Mapping | None) -> np.ndarray:
     """The cuts that were fixed, and NaN for the others."""
     boundaries = len(cases.categories) - 1
     fixed = np.full((2 * boundaries, len(cases.criteria)), np.nan)
-    for j, given in _by_position(thresholds, cases.criteria, "thresholds").items():
+    for j, given in by_position(thresholds, cases.criteria, "thresholds").items():
         c, peaked = cases.criteria[j], cases.criteria[j].direction == "peak"
         if not pd.api.types.is_list_like(given) or (peaked and boundaries == 1 and len(given) == 2):
             given = [given]
@@ -77,7 +69,7 @@ def _fixed_cuts(cases: Cases, thresholds: Mapping | None) -> np.ndarray:
 
 def _share_limits(cases: Cases, weights: Mapping | None) -> np.ndarray:
     limits = np.tile([0.0, 1.0], (len(cases.criteria), 1))
-    for j, given in _by_position(weights, cases.criteria, "weights").items():
+    for j, given in by_position(weights, cases.criteria, "weights").items():
         if np.shape(given) not in ((), (2,)):
             raise DataError(f"weights[{cases.criteria[j].name!r}] must be a share, or a (low, high) pair of shares.")
         limits[j] = [end if x is None else x for end, x in enumerate(np.broadcast_to(given, 2))]
