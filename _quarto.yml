@@ -20,9 +20,10 @@ website:
       - { href: 01_sda_model.ipynb, text: "1. Set-dependent aggregation" }
       - { href: 02_theory_checks.ipynb, text: "2. The theory, checked" }
       - { href: 03_iia_tests.ipynb, text: "3. Testing IIA" }
-      - { href: 04_mcda_learners.ipynb, text: "4. Sorting rules" }
+      - { href: 04_mcda_learners.ipynb, text: "4. Rules and values" }
       - { href: guide/pricing.ipynb, text: "How to set a price" }
       - { href: guide/survey.ipynb, text: "How to test a survey" }
+      - { href: guide/sorting.ipynb, text: "How to learn a rule" }
       - guide/benchmarks.ipynb
       - section: Data
         contents: data/*.ipynb

@@ -45,6 +45,7 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
         "Survey.from_responses": partial(cl.Survey.from_responses, responses, choice="item"),
         "MRSort.fit": partial(sorter.fit, X, y),
         "MRSort.predict": partial(sorter.predict, X),
+        "MRSort.explain": partial(sorter.explain, X),
     }
     return {name: timed(call)[1] for name, call in calls.items()}
 

@@ -1158,6 +1158,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'choicelit.mcda.mip._Program._support': ('mcda/mip.html#_program._support', 'choicelit/mcda/mip.py'),
                                     'choicelit.mcda.mip._Program._times': ('mcda/mip.html#_program._times', 'choicelit/mcda/mip.py'),
                                     'choicelit.mcda.mip._Program.rule': ('mcda/mip.html#_program.rule', 'choicelit/mcda/mip.py'),
+                                    'choicelit.mcda.mip._solve': ('mcda/mip.html#_solve', 'choicelit/mcda/mip.py'),
+                                    'choicelit.mcda.mip._widened': ('mcda/mip.html#_widened', 'choicelit/mcda/mip.py'),
                                     'choicelit.mcda.mip.beat': ('mcda/mip.html#beat', 'choicelit/mcda/mip.py')},
             'choicelit.mcda.mrsort': { 'choicelit.mcda.mrsort.MRSort': ('mcda_learners.html#mrsort', 'choicelit/mcda/mrsort.py'),
                                        'choicelit.mcda.mrsort.MRSort.__init__': ( 'mcda_learners.html#mrsort.__init__',

@@ -25,7 +25,7 @@ def test_everything_in_the_catalog_loads(dataset, name):
         assert (data.n_responses if entry["kind"] == "survey" else len(getattr(data, "X", data))) == SIZES[name]
     if entry["kind"] == "sorting":  # the directions and the order of the categories agree with the data
         grade = data.y.map(data.categories.index)
-        for criterion, direction in data.directions.items():
+        for criterion, direction in filter(all, data.directions.items()):
             assert spearmanr(data.X[criterion], grade).statistic * (1 if direction == "max" else -1) > -0.2
 
 

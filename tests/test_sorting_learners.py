@@ -65,6 +65,19 @@ def test_a_veto_that_does_not_help_is_left_out(firms):
     assert MRSort(**settings, veto="coalitional").fit(X, y).rule_.veto is None
 
 
+def test_a_few_coarse_criteria_on_which_the_smooth_loss_misleads(dataset):
+    cases = dataset("asa_accept3")
+    fits = [MRSort(cases.directions, cases.categories, method=m, random_state=0) for m in ("search", "mip")]
+    search, exact = (learner.fit(cases.X, cases.y).score(cases.X, cases.y) for learner in fits)
+    assert search == exact > 0.92
+
+
+def test_the_integer_program_gives_small_weights():
+    X, y, _ = simulate_cases(4, 2, 40, noise=0.2, random_state=2)
+    space = space_of(X, y)
+    assert round_rule(beat(space, 0, 60)[0], space.cases.values, space.fixed, space.shares).weights.max() <= 5
+
+
 def test_a_single_peaked_criterion():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"pulse": rng.integers(30, 140, 900), "oxygen": rng.integers(85, 101, 900)})

@@ -197,7 +197,7 @@ def auto_mpg(table: pd.DataFrame) -> GradedCases:
     categories = ["low", "medium", "high"]
     y = pd.cut(table["miles_per_gallon"], [0, 20, 28, np.inf], right=False, labels=categories).astype("str")
     directions: dict[Hashable, Any] = dict.fromkeys(["cylinders", "displacement", "horsepower", "weight"], "min")
-    directions |= {"acceleration": "max", "year": "max"}
+    directions |= {"acceleration": None, "year": "max"}  # quick cars are thirsty, but mostly through their power
     return GradedCases(table[list(directions)], y.rename("economy"), directions, categories)
 
 

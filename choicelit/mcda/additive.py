@@ -90,16 +90,15 @@ class _Additive(CriteriaLearner):
             ranged[j] = replace(criteria[j], span=(float(span[0]), float(span[1])))
         return tuple(ranged)
 
-    def _breaks(self, criteria: tuple[Criterion, ...], x: np.ndarray, statements: int) -> list[np.ndarray]:
+    def _breaks(self, criteria: tuple[Criterion, ...], x: np.ndarray, said: Statements) -> list[np.ndarray]:
         if isinstance(self.knots, int | np.integer):
             if not 0 <= self.knots < MAX_UNKNOWNS:
                 raise ValueError(f"knots must be from 0 to {MAX_UNKNOWNS - 1}, not {self.knots}.")
             return [np.linspace(0, 1, self.knots + 2)] * len(x)
         if not isinstance(self.knots, Mapping | None):
             raise ValueError(f"knots must be a number, or a mapping from criteria to lists, not {self.knots!r}.")
-        pieces = (
-            1 if self.marginals == "polynomial" else max(1, min(3 + round(statements ** (1 / 3)), 24, 400 // len(x)))
-        )
+        most = min(24 if said.level is not None else 48, 400 // len(x))  # a ranking has many statements for each case
+        pieces = 1 if self.marginals == "polynomial" else max(1, min(3 + round(said.essential.sum() ** (1 / 3)), most))
         shares = np.linspace(0, 1, pieces + 1)[1:-1]
         if self._orders()[0] == 1:  # a broken line should bend at values that occur; a curve needs room between them
             inner = list(np.quantile(x, shares, axis=1, method="nearest").T)
@@ -134,7 +133,7 @@ class _Additive(CriteriaLearner):
         (degree, continuity), cases = self._orders(), oriented(cases)
         criteria = self._ranged(cases.criteria)
         x = np.array([unit_scale(c, row) for c, row in zip(criteria, cases.values, strict=True)])
-        every = [Basis(degree, continuity, breaks) for breaks in self._breaks(criteria, x, said.essential.sum())]
+        every = [Basis(degree, continuity, breaks) for breaks in self._breaks(criteria, x, said)]
         if not len(live := [j for j, c in enumerate(criteria) if np.ptp(c.span or 0)]):
             raise DataError("Every criterion is the same in all the cases.")
         if (unknowns := sum(every[j].size for j in live)) > MAX_UNKNOWNS:

@@ -21,9 +21,10 @@ from .space import MARGIN, Candidate, Space
 
 # %% ../../nbs/mcda/mip.ipynb #9a6c10ac
 class _Program:
-    """The variables and constraints, for the distinct cases of a space."""
+    """The variables and constraints, for the distinct cases of a space. `reach` exceeds any shortfall in support."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, margin: Any = MARGIN, reach: float = 1.01) -> None:
+        self.margin = margin
         rows, self.counts = np.unique(np.vstack([space.cases.values, space.cases.grades]), axis=1, return_counts=True)
         self.space, self.constraints, grades = space, [], rows[-1].astype(int)
         self.levels, level = zip(*(np.unique(row, return_inverse=True) for row in rows[:-1]), strict=True)
@@ -42,13 +43,15 @@ class _Program:
         self.objective = self.counts @ self.right
         if space.veto:
             room, excused = self._room(passes[space.n :]), cp.Variable(len(over), boolean=True)
-            reach = len(space.vetoers) + 2
-            self.constraints += [room[clears] >= MARGIN - reach * off[clears], room[fails] <= 2 * (1 - excused)]
+            self.constraints += [
+                room[clears] >= margin - (len(space.vetoers) + 2) * off[clears],
+                room[fails] <= 2 * (1 - excused),
+            ]
             used = sum(1 - d[:, 0] for d in self.stairs[space.n :])
             self.objective -= cp.sum(used) / (2 * len(space.vetoers) * space.boundaries + 1)  # under half a case in all
         self.constraints += [
-            lead[clears] >= -1.01 * off[clears],
-            lead[fails] <= -MARGIN + 1.01 * (off[fails] + excused),
+            lead[clears] >= -reach * off[clears],
+            lead[fails] <= -margin + reach * (off[fails] + excused),
         ]
 
     def _staircase(self, s: int) -> cp.Variable:
@@ -99,13 +102,13 @@ class _Program:
         self.objections = cp.Constant(np.ones(len(passes))) if binary else cp.Variable(len(passes), bounds=[0, 1])
         return 1 - sum(1 - d if binary else self._times(self.objections[s], 1 - d, 0, 1) for s, d in enumerate(passes))
 
-    def rule(self) -> SortingRule:
+    def rule(self, margin: float) -> SortingRule:
         """The solver's answer."""
         space = self.space
         cuts, theta = np.full_like(space.slots.low, np.inf), np.zeros(len(space.terms.side))
         for s, (d, j) in enumerate(zip(self.stairs, space.slots.column, strict=True)):
             cuts[: d.shape[0], s] = np.append(self.levels[j], np.inf)[(np.asarray(d.value) < 0.5).sum(1)]
-        theta[-2:] = np.asarray(self.majority.value) - MARGIN / 2, 1 - MARGIN / 2
+        theta[-2:] = np.asarray(self.majority.value) - margin / 2, 1 - margin / 2
         if space.veto:
             theta[len(space.blocks) : -2] = np.asarray(self.objections.value).clip(0)
         masses = np.asarray(self.masses.value).round(10)
@@ -114,17 +117,29 @@ class _Program:
         return space.rule(Candidate(space.confine(cuts), theta, np.ones(len(self.stairs))), Capacity(weights, groups))
 
 
-def beat(space: Space, right: int, time_limit: float) -> tuple[SortingRule | None, int]:
-    """A rule that sorts more than `right` cases rightly, if one is found, and the most that any rule could."""
-    program, cases = _Program(space), space.cases
-    problem = cp.Problem(
-        cp.Maximize(program.objective), [*program.constraints, program.counts @ program.right >= right + 1]
-    )
+def _solve(objective: Any, constraints: list, time_limit: float) -> cp.Problem:
+    problem = cp.Problem(cp.Maximize(objective), constraints)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a time limit leaves it inexact
             problem.solve(cp.HIGHS, time_limit=float(time_limit), mip_rel_gap=0.0, mip_feasibility_tolerance=1e-8)
     except cp.SolverError as error:
         raise ConvergenceError(f"The mixed-integer solver failed: {error}") from error
+    return problem
+
+
+def _widened(found: _Program) -> SortingRule:
+    """The same thresholds, with the weights that leave the widest margin. Those can be rounded to small numbers."""
+    again = _Program(found.space, cp.Variable(bounds=[0, 0.5]), reach=2)
+    pairs = zip([again.right, *again.stairs], [found.right, *found.stairs], strict=True)
+    same = [new == np.round(np.asarray(old.value)) for new, old in pairs]
+    widened = _solve(again.margin, again.constraints + same, 5).status == cp.OPTIMAL and again.margin.value > MARGIN
+    return again.rule(float(again.margin.value)) if widened else found.rule(MARGIN)
+
+
+def beat(space: Space, right: int, time_limit: float) -> tuple[SortingRule | None, int]:
+    """A rule that sorts more than `right` cases rightly, if one is found, and the most that any rule could."""
+    program, cases = _Program(space), space.cases
+    problem = _solve(program.objective, [*program.constraints, program.counts @ program.right >= right + 1], time_limit)
     if problem.status == cp.INFEASIBLE:
         return None, right
     if problem.status not in (cp.OPTIMAL, cp.USER_LIMIT):
@@ -132,5 +147,5 @@ def beat(space: Space, right: int, time_limit: float) -> tuple[SortingRule | Non
     info: Any = problem.solver_stats.extra_stats
     # HiGHS minimises, and leaves out the objective's constant, which is the price of all the vetoes.
     most = max(right, math.floor(min(-info.mip_dual_bound + 1e-6, len(cases.grades))))
-    rule = program.rule() if info.primal_solution_status == 2 else None
+    rule = _widened(program) if info.primal_solution_status == 2 else None
     return rule if rule is not None and np.sum(rule.assign(cases.values) == cases.grades) > right else None, most

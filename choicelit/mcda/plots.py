@@ -87,7 +87,7 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
             ax.annotate(
                 text,
                 point,
-                (6, -10 if h % 2 == 0 else 4),
+                (6, -10 if h % 2 == 0 or point[1] > 0.9 else 4),
                 textcoords="offset points",
                 fontsize=8,
                 color=colour,

@@ -9,7 +9,7 @@ __all__ = ['RIDGE', 'Search', 'learn']
 import numpy as np
 
 from ..display import progress
-from .space import Candidate, Space
+from .space import MARGIN, Candidate, Space
 from .steps import VETO_PRICE, coalitions, margins, refit, sweep, votes
 
 # %% ../../nbs/mcda/search.ipynb #06027f2d
@@ -148,6 +148,12 @@ class Search:
             self.descend(rule, ridge)
             if (errors := self.errors(polished := self.polish(rule))) < fewest:
                 best, fewest = polished, errors
+        # On a few coarse criteria the smooth loss can favour the wrong majority altogether.
+        for share in (0.35, 0.5, 0.65, 0.8, 0.999) * (fewest > 0):
+            rule = smooth.copy()
+            rule.theta[-2] = share * rule.theta[: len(self.space.blocks)].sum()
+            if (errors := self.errors(rule := self.polish(self.polish(rule)))) < fewest:
+                best, fewest = rule, errors
         # A gain of less than 30%, and of less than two cases for each criterion, is mostly fitted noise.
         return best if before - fewest >= min(0.3 * before, 2 * self.space.n) else self.polish(smooth)
 
@@ -156,7 +162,11 @@ class Search:
         columns, counts = self.coalitions(rule)
         wins, clear = ((rule.theta * (self.terms.side == side)) @ columns >= 0 for side in (0, 1))
         verdicts = (counts.sum(1) * clear)[:, None] * np.column_stack([~wins, wins])
-        rule.theta = np.where(self.terms.side == 0, self.space.best_weights(columns, verdicts), rule.theta)
+        for margin in np.geomspace(0.3, MARGIN, 12):  # the wider it is, the rounder the weights can be
+            theta = self.space.best_weights(columns, verdicts, margin)
+            if ((theta @ columns >= 0) == wins)[clear].all():
+                break
+        rule.theta = np.where(self.terms.side == 0, theta, rule.theta)
         return rule
 
 # %% ../../nbs/mcda/search.ipynb #6de3d3ac
@@ -172,7 +182,8 @@ def learn(space: Space, patience: int, rng: np.random.Generator, plain: Candidat
             plain.theta[-2],
             space.confine(rule.cuts),
         )
-    rule = search.explore(rule, patience * (2 if m > 1.5 * size else 1), restarts=True)
+    # Tries are cheap on few cases, and on a sample they are cheap beside what follows.
+    rule = search.explore(rule, patience * (2 if m > 1.5 * size else 3 if m < 500 else 1), restarts=True)
     if m > 1.5 * size:
         search = Search(space, rng)
         rule.theta[search.free] *= min(1, 20 / max(rule.theta[: len(space.blocks)].max(), 1e-9))  # soften it

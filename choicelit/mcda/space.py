@@ -132,7 +132,7 @@ class Space:
         cuts[:, self.n :] = np.minimum(cuts[:, self.n :], cuts[:, self.vetoers])
         return cuts
 
-    def best_weights(self, columns: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def best_weights(self, columns: np.ndarray, counts: np.ndarray, margin: float = MARGIN) -> np.ndarray:
         """Sobrie's linear program: the weights and majority that sort counted coalitions with the least total slack.
 
         It has a row for each coalition, so we solve its dual, which has one for each weight. Returns `theta`.
@@ -143,14 +143,14 @@ class Space:
             [-columns[used][:, below], columns[used][:, above], self.bounds.T[used], (used < used[-1])[:, None]]
         )
         most = np.concatenate([counts[below, 0], counts[above, 1], np.full(len(self.bounds) + 1, np.inf)])
-        gain, least = MARGIN * (np.arange(len(most)) < below.sum()), np.zeros(len(most))
+        gain, least = margin * (np.arange(len(most)) < below.sum()), np.zeros(len(most))
         gain[-1], least[-1] = 1, -np.inf
         result = linprog(-gain, rows, np.zeros(len(used)), bounds=np.column_stack([least, most]))
         if not result.success:
             raise ConvergenceError(f"The linear program for the weights failed: {result.message}")
         theta = np.zeros(len(self.terms.side))
         theta[used] = -result.ineqlin.marginals
-        theta[-2] -= MARGIN / 2
+        theta[-2] -= margin / 2
         return np.where(theta > 1e-11, theta, 0.0)
 
     def rule(self, found: Candidate, capacity: Capacity | None = None) -> SortingRule:
