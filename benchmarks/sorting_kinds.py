@@ -1,5 +1,8 @@
 """Each kind of rule, learned by its own learner and by plain MR-Sort, and NCS beside lincs's MaxSAT."""
 
+from contextlib import suppress
+from multiprocessing import Pool, TimeoutError
+
 import numpy as np
 import pandas as pd
 from lincs import classification as lincs
@@ -8,6 +11,7 @@ import choicelit as cl
 from benchmarks.common import timed
 from benchmarks.sorting import lincs_cases
 
+LINCS_SECONDS = 25
 PROBLEMS = [  # criteria, categories, cases, the rule's kind, noise, problems, and whether lincs runs too
     (6, 3, 1000, {"k": 2}, 0, 20, False),
     (6, 3, 1000, {"veto": "binary"}, 0, 20, False),
@@ -38,7 +42,9 @@ def run() -> pd.DataFrame:
             row["held-out"] = learner.score(new, right)
             row["plain held-out"] = cl.mcda.MRSort(random_state=0).fit(X, y).score(new, right)
             if with_lincs:
-                predicted, row["lincs s"] = maxsat(X, y, new)
-                row["lincs held-out"] = np.mean(predicted == right)
+                row["lincs s"] = LINCS_SECONDS  # its solver has no time limit, and no answer until it ends
+                with Pool(1) as pool, suppress(TimeoutError):
+                    predicted, row["lincs s"] = pool.apply_async(maxsat, (X, y, new)).get(LINCS_SECONDS)
+                    row["lincs held-out"] = np.mean(predicted == right)
             rows.append(row)
     return pd.DataFrame(rows)
