@@ -173,3 +173,20 @@ def test_probabilities_are_calibrated_and_agree_with_the_verdict():
     p = model.predict_proba(X[2000:])
     assert np.allclose(p.sum(1), 1) and (model.classes_[p.argmax(1)] == model.predict(X[2000:])).all()
     assert p.max(1).mean() == pytest.approx(model.score(X[2000:], y[2000:]), abs=0.03)
+
+
+def test_a_category_that_training_never_saw_is_scored_as_missed():
+    X = np.arange(6.0)[:, None]
+    assert MRSort(random_state=0).fit(X[:4], [1, 1, 2, 2]).score(X, [1, 1, 2, 2, 2, 3]) == 5 / 6
+
+
+def test_an_audit_names_cases_by_their_column_of_names(firms):
+    X, y, settings = firms
+    model, slipped = MRSort(**settings).fit(X, y), y.mask(X.index == (best := X.index[y == "AAA"][0]), "BB")
+    assert model.audit(X.reset_index(names="firm"), slipped).cases.index[0] == best
+
+
+@pytest.mark.parametrize("learner", [MRSort(veto="binary"), cl.mcda.UTADIS(), cl.mcda.Choquistic()], ids=repr)
+def test_stability_survives_resamples_that_lose_a_category(learner):
+    X, y = np.array([[1.0, 0], [2, 0], [3, 1]]), [0, 0, 1]
+    assert learner.fit(X, y).stability(X, y, runs=40, random_state=0)["agreement"].between(0.4, 1).all()

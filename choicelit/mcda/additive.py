@@ -26,7 +26,6 @@ from choicelit.mcda.criteria import (
     by_position,
     case_names,
     grade_column,
-    open_cases,
     read_cases,
     read_levels,
 )
@@ -245,9 +244,8 @@ class UTA(_Additive):
 
     def score(self, X: Any, y: Any) -> float:
         """Kendall's τ between the values and `y`."""
-        return float(
-            stats.kendalltau(self.predict(X).round(7), read_levels(*grade_column(y, open_cases(X)))[0]).statistic
-        )
+        levels = read_levels(*grade_column(y, cases := self._open(X)))[0]
+        return float(stats.kendalltau(self.predict(cases).round(7), levels).statistic)
 
     def robust(
         self,
@@ -264,11 +262,11 @@ class UTA(_Additive):
         They range over all monotone additive functions, or with `same_shape`, over those with this one's degree and
         knots. There may be 300 examples, and 60 cases to compare.
         """
-        known, names = self._values(X)
+        known, names = self._values(cases := self._open(X, named=True))
         if y is None:
             said = Statements.of_pairs(names, pairs, ties)
         else:
-            said = Statements.of_ranking(read_levels(*grade_column(y, open_cases(X)))[0])
+            said = Statements.of_ranking(read_levels(*grade_column(y, cases))[0])
         asked, names = (known, names) if new is None else self._values(new)
         return self._compatible(known, asked, said, same_shape).preferences(names)
 

@@ -17,7 +17,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.cells import sort_labels
+from ..data.cells import match, sort_labels
+from ..data.columns import Columns
 from ..display import progress
 from ..errors import some, warn
 from .audits import Audit, audit, slopes
@@ -26,7 +27,7 @@ from choicelit.mcda.criteria import (
     Criterion,
     grade_column,
     label_index,
-    open_cases,
+    open_new,
     read_cases,
     read_grades,
     read_values,
@@ -57,8 +58,11 @@ class CriteriaLearner(Saveable, BaseEstimator):
         check_is_fitted(self)
         return getattr(self, self._holds)
 
+    def _open(self, X: Any, named: bool = False) -> Columns:
+        return X if isinstance(X, Columns) else open_new(self._model.criteria, X, type(self).__name__, named)
+
     def _values(self, X: Any) -> tuple[np.ndarray, pd.Index]:
-        return read_values(self._model.criteria, X, owner=type(self).__name__)
+        return read_values(self._model.criteria, self._open(X))
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Why each case comes out as it does. With missing values, the `lowest` and `highest` that it could reach."""
@@ -166,13 +170,15 @@ class Sorter(ClassifierMixin, CriteriaLearner):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of cases sorted as they were graded. `y` may be a column's name."""
-        cases = self._graded(X, y)
-        return float(np.average(self._model.assign(cases.values) == cases.grades, weights=sample_weight))
+        table, column = grade_column(y, cases := self._open(X))
+        codes, labels = table.labels(column)  # a category that training never saw counts as missed
+        right = self._model.assign(self._values(cases)[0]) == match(labels, self.categories_)[codes]
+        return float(np.average(right, weights=sample_weight))
 
     def _graded(self, X: Any, y: Any) -> Cases:
         model = self._model
-        values, names = self._values(X)
-        table, column = grade_column(y, open_cases(X))
+        values, names = self._values(cases := self._open(X, named=True))
+        table, column = grade_column(y, cases)
         grades = table.positions(column, model.categories)
         return Cases(model.criteria, values, np.full(len(values), np.inf), grades, model.categories, names)
 
