@@ -167,7 +167,7 @@ def test_each_handcrafted_block_matches_the_authors(dataset):
 
 def test_retests_stay_in_proportion_when_every_block_is_guilty(monkeypatch):
     drawn, draw = [], BlockSampler.draw
-    monkeypatch.setattr(BlockSampler, "draw", lambda self, draws: drawn.append(draws) or draw(self, draws))
+    monkeypatch.setattr(BlockSampler, "draw", lambda self, n, rng: drawn.append(n) or draw(self, n, rng))
     blocks = goodness_of_fit(simulate_survey(1000, 200, sigma_p=3, random_state=0), draws=199, random_state=0).blocks
     assert sum(drawn) < 1000 * 199 + 3 * 100 * 25_000  # three rounds for 100 blocks; all 1,000 would take 25 million
     assert (blocks["p_adjusted"] <= 0.05).sum() >= 90

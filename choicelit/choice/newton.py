@@ -7,14 +7,16 @@ __all__ = ['LogitFit', 'solve', 'Logit']
 
 # %% ../../nbs/choice/newton.ipynb #3c35b034
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numba import njit
 
 from ..errors import ConvergenceError
+from ..threads import each
 
 # %% ../../nbs/choice/newton.ipynb #93cae070
-@njit(cache=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 def _accumulate(
     X: np.ndarray,
     offsets: np.ndarray,
@@ -104,6 +106,9 @@ def _aliases(information: np.ndarray, noise: np.ndarray) -> dict[int, list[int]]
     return aliases
 
 
+_PIECE = 4_000_000  # entries of X for one core at a time
+
+
 class Logit:
     """The likelihood of a conditional logit, less `ridge / 2` times each squared coefficient per unit of weight."""
 
@@ -124,7 +129,14 @@ class Logit:
         self, beta: np.ndarray, stride: int = 1, curvature: bool = True, scores: np.ndarray | None = None
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """The log-likelihood, its gradient and the information, without the ridge. Fills `scores`, if given."""
-        return _accumulate(*self.arrays, stride, beta, curvature, np.empty((0, 0)) if scores is None else scores)
+        (X, offsets, chosen, weight), filled = self.arrays, np.empty((0, 0)) if scores is None else scores
+        step = stride * max(1, _PIECE * len(chosen) // max(X.size, 1))
+
+        def piece(first: int) -> tuple[float, np.ndarray, np.ndarray]:
+            sets = slice(first, first + step)
+            return _accumulate(X, offsets[first:], chosen[sets], weight[sets], stride, beta, curvature, filled[sets])
+
+        return reduce(lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]), each(piece, range(0, len(chosen), step)))
 
     def _at(self, beta: np.ndarray, stride: int, curvature: bool = True) -> tuple[float, np.ndarray, np.ndarray]:
         value, gradient, information = self.sums(beta, stride, curvature)

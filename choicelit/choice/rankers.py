@@ -20,11 +20,12 @@ from .metrics import reciprocal_ranks
 from .newton import Logit
 from ..data.choices import Choices
 from ..errors import DataError
+from ..threads import stoppable
 
 # %% ../../nbs/choice/rankers.ipynb #6cabc695
 def temperature(scores: np.ndarray, data: Choices) -> float:
     """The positive multiple of `scores` whose softmax best fits the choices. A weak prior keeps it finite."""
-    spread = np.sqrt(np.mean((scores - scores[data.offsets[:-1]].repeat(data.sizes)) ** 2)) or 1.0
+    spread = np.sqrt(np.mean((scores - scores[outcomes(data)[0]].repeat(data.sizes)) ** 2)) or 1.0
     fit = Logit(scores[:, None] / spread, data.offsets, *outcomes(data), ridge=0.01 / len(data)).maximise()
     return float(max(fit.beta[0], 1e-3) / spread)
 
@@ -85,7 +86,7 @@ class SVMRank(LinearRanker):
         rows, cost = np.append(rows, rows[0]), np.r_[cost[0] / 2, cost[1:], cost[0] / 2]
         sign = np.append(np.ones(len(rows) - 1), -1)  # the solver needs two classes, so one pair is also given reversed
         svm = LinearSVC(loss="hinge", C=self.C, fit_intercept=False, tol=1e-2, max_iter=100_000, random_state=0)
-        return svm.fit(-sign[:, None] * X[rows], sign, cost).coef_[0]
+        return stoppable(lambda: svm.fit(-sign[:, None] * X[rows], sign, cost)).coef_[0]
 
 # %% ../../nbs/choice/rankers.ipynb #e14bcb10
 class AdaRank(LinearRanker):

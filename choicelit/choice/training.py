@@ -9,11 +9,12 @@ __all__ = ['Objective', 'pick_device', 'Examples', 'scores', 'train', 'earned_st
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from .inputs import Batch, Encoded
 from .segments import Sets
@@ -82,6 +83,20 @@ def scores(network: nn.Module, batch: Batch, strength: float) -> Tensor:
 _LEAST_GAIN = 2e-4
 
 
+def _adam(parameters: list[nn.Parameter], weight_decay: float) -> Callable[[float], None]:
+    """Adam's step, given a learning rate. torch's `Adam` class would first spend two seconds importing a compiler."""
+    states = [(p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device)) for p in parameters]
+    fixed: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+
+    @torch.no_grad()
+    def step(rate: float) -> None:
+        used = [(p, p.grad, *state) for p, *state in states if p.grad is not None]
+        moving, slopes, means, squares, counts = map(list, zip(*used, strict=True))
+        adam(moving, slopes, means, squares, [], counts, fused=True, lr=rate, weight_decay=weight_decay, **fixed)
+
+    return step
+
+
 @torch.enable_grad()
 def train(
     network: nn.Module,
@@ -98,8 +113,12 @@ def train(
     patience: int,
 ) -> list[float]:
     """Leave `network` at its best held-out loss, and return that loss for each epoch."""
+    if not (learning_rate >= 0 and weight_decay >= 0):
+        raise ValueError(
+            f"learning_rate and weight_decay cannot be negative, but are {learning_rate} and {weight_decay}."
+        )
     live = copy.deepcopy(network).train()
-    optimiser = torch.optim.Adam(live.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
+    step_adam = _adam(list(live.parameters()), weight_decay)
     pairs = [(mean.detach(), now.detach()) for mean, now in zip(network.parameters(), live.parameters(), strict=True)]
     steps, anchored = -(-len(learn.chosen) // batch_size), learn.data.anchored
     history = [float(judge.losses(network.eval(), strength=0).mean())]
@@ -107,11 +126,11 @@ def train(
     with progress("Training", unit="batch") as bar:
         while len(history) <= max_epochs and stale < patience:
             for step, _ in enumerate(learn.gradients(live, rng, steps), 1):
-                optimiser.step()
+                step_adam(learning_rate)
                 for mean, now in pairs if averaging or step == steps else ():
                     mean.lerp_(now, 1 / steps if averaging else 1)
                 bar.update()
-            optimiser.param_groups[0]["lr"] *= decay
+            learning_rate *= decay
             history.append(loss := float(judge.losses(network).mean()))
             stale = 0 if loss < least - _LEAST_GAIN else stale + 1
             if loss < least:

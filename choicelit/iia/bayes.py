@@ -19,6 +19,7 @@ from ..errors import ConvergenceError, DataError
 from .layout import ENOUGH, PRIORS, Chains, Layout, diagnose, inference_data
 from .sampler import CHAINS, Sampler
 from .screening import independent_answers, why_not_testable
+from ..threads import each
 
 # %% ../../nbs/iia/bayes.ipynb #6a9cabea
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,11 +73,15 @@ def _block_runner(
     def run(effort: int) -> Chains:
         trace, kept = np.empty((CHAINS, draws, 2)), (CHAINS, draws // thin)
         score, p = (np.empty((*kept, len(values)), np.float32) for values in (cells.offered, cells.count))
+
+        def advance(k: int) -> None:
+            every, scores, p[k] = sampler.run(chains[k], draws * effort, thin * effort, done=bar.update, rng=streams[k])
+            trace[k] = every[effort - 1 :: effort]
+            score[k] = sampler.with_levels(scores, trace[k, thin - 1 :: thin, 0], streams[k])
+
         with progress("Sampling", effort * (360 + CHAINS * draws), "sweep") as bar:
-            for k, chain in enumerate(sampler.start(effort, bar.update)):
-                every, scores, p[k] = sampler.run(chain, draws * effort, thin * effort, done=bar.update)
-                trace[k] = every[effort - 1 :: effort]
-                score[k] = sampler.with_levels(scores, trace[k, thin - 1 :: thin, 0])
+            chains, streams = sampler.start(effort, bar.update), rng.spawn(CHAINS)
+            list(each(advance, range(CHAINS)))
         return Chains(
             {name: trace[..., k] for k, name in enumerate(names)}, {"score": (("item",), score), "p": (("cell",), p)}
         )

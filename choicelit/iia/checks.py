@@ -6,6 +6,8 @@
 __all__ = ['POOLED_DRAWS', 'combined_p', 'goodness_of_fit']
 
 # %% ../../nbs/03_iia_tests.ipynb #4a353d81
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -17,6 +19,7 @@ from .exact import BlockSampler, add_resampled, block_samplers, lowered
 from .luce import Graph, expected_counts
 from .results import GoodnessOfFit
 from .screening import independent_answers, require_survey, why_not_testable
+from ..threads import each
 
 # %% ../../nbs/03_iia_tests.ipynb #7dd63a02
 def _asymptotic(statistic: np.ndarray, df: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -49,18 +52,27 @@ _RETESTS = 100  # the last round has room for this many
 def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -> tuple[float, np.ndarray, np.ndarray]:
     """The p-value of the survey, that of each block, and whether each of those is only a bound."""
     n = len(samplers)
-    pooled, p, excess, bound = np.zeros((POOLED_DRAWS, 2)), np.empty(n), np.empty(n), np.empty(n, bool)
+    p, excess, bound = np.empty(n), np.empty(n), np.empty(n, bool)
 
-    def test(b: int, draws: int) -> np.ndarray:
-        statistics = samplers[b].draw(draws)
-        rank = np.sum(statistics[:, 0] >= lowered(statistics[0, 0]))
-        p[b], bound[b], excess[b] = rank / (draws + 1), rank == 1, statistics[0, 0] / (statistics[1:, 0].max() + 1e-9)
-        bar.update()
-        return statistics
+    def test(blocks: np.ndarray, draws: int, pooled: int = 0) -> np.ndarray:
+        """Test the blocks, in groups that share the cores. Returns `pooled` draws of their summed statistics."""
+
+        def group(piece: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
+            part, stream = np.zeros((pooled, 2)), piece[1]
+            for b in piece[0]:
+                statistics = samplers[b].draw(draws, stream)
+                rank = np.sum(statistics[:, 0] >= lowered(statistics[0, 0]))
+                p[b], bound[b] = rank / (draws + 1), rank == 1
+                excess[b] = statistics[0, 0] / (statistics[1:, 0].max() + 1e-9)
+                add_resampled(part, statistics, stream)
+                bar.update()
+            return part
+
+        groups = np.array_split(blocks, min(len(blocks), 16))
+        return reduce(np.add, each(group, list(zip(groups, rng.spawn(len(groups)), strict=True))))
 
     with progress("Drawing tables", n, "block") as bar:
-        for b in range(n):
-            add_resampled(pooled, test(b, draws), rng)
+        pooled = test(np.arange(n), draws, POOLED_DRAWS)
         # Retest until the draws are enough for Holm's correction, and beyond that while it is cheap.
         spent = n * draws
         while len(extreme := np.flatnonzero(p <= _FEW / (draws + 1))):
@@ -70,8 +82,7 @@ def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -
             worst = extreme[np.argsort(-excess[extreme])][: max(_RETESTS, 2 * spent // more)]
             p[extreme], bound[extreme] = _FEW / (draws + 1), True
             draws, bar.total = more, bar.total + len(worst)
-            for b in worst.tolist():
-                test(b, draws)
+            test(worst, draws)
     return combined_p(pooled), p, bound
 
 # %% ../../nbs/03_iia_tests.ipynb #f4ae1ea0
@@ -112,7 +123,7 @@ def goodness_of_fit(
         p[testable], adjusted[testable] = (values[testable] for values in per_block)
     else:
         draws = draws or int(np.clip(1_000_000 // len(fitted), 499, POOLED_DRAWS - 1))
-        p_value, p[testable], bound[testable] = _exact(block_samplers(graph, fitted, rng), draws, rng)
+        p_value, p[testable], bound[testable] = _exact(block_samplers(graph, fitted), draws, rng)
         adjusted[testable] = _holm(p[testable])
     responses = np.bincount(whole.block, whole.count, n).astype(int)
     columns = {"responses": responses, "statistic": statistic, "df": df, "p_value": p, "p_adjusted": adjusted}

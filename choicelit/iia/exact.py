@@ -14,6 +14,7 @@ import numpy as np
 from numba import njit
 
 from .luce import Graph
+from ..threads import heed
 
 # %% ../../nbs/iia/exact.ipynb #91bca027
 class _Layout(NamedTuple):
@@ -33,9 +34,9 @@ def _log_factorial(n: int) -> float:
     return _LOG_FACTORIAL[n] if n < len(_LOG_FACTORIAL) else math.lgamma(n + 1.0)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _run(layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.random.Generator) -> np.ndarray:
-    """Start from `origin`, and record both statistics after each of `runs` stretches of `moves` moves."""
+    """Move the table `origin` on, and record both statistics after each of `runs` stretches of `moves` moves."""
     item, first, others, start, expected, inverse = layout
     cells, items = len(item), len(start)
     # `slot` lists each item's cells, the `occupied` ones first; `place` is its inverse.
@@ -102,25 +103,35 @@ def _run(layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.ran
             square = (y[c] - expected[c]) ** 2
             statistics[run, 0] += square * inverse[c]
             statistics[run, 1] += square
+    for c in range(cells):
+        origin[c] = y[c]
     return statistics
 
 # %% ../../nbs/iia/exact.ipynb #fb5c3bec
+_WORK = 500_000  # moves in one call, so that Ctrl-C is heard
+
+
 class BlockSampler:
     """Draws Pearson's X² and the score statistic, in that order, for tables with the totals of one block."""
 
-    def __init__(self, layout: _Layout, count: np.ndarray, rng: np.random.Generator) -> None:
-        self.layout, self.count, self.rng = layout, count, rng
+    def __init__(self, layout: _Layout, count: np.ndarray) -> None:
+        self.layout, self.count = layout, count
 
-    def draw(self, draws: int) -> np.ndarray:
+    def draw(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """A (1 + draws, 2) array, with the observed table's statistics in row 0."""
         # One move per cell between draws. Cycles grow as the root of the number of items, and long ones need fewer.
         moves = math.ceil(len(self.count) * min(1, 5 / math.sqrt(len(self.layout.start))))
-        before = int(self.rng.integers(draws + 1))
-        stretches = (0, 1), (moves, before), (moves, draws - before)
-        return np.vstack([_run(self.layout, self.count, *stretch, self.rng) for stretch in stretches])
+        before, piece = int(rng.integers(draws + 1)), max(1, _WORK // moves)
+        found = [_run(self.layout, self.count.copy(), 0, 1, rng)]
+        for runs in (before, draws - before):
+            table = self.count.copy()
+            for first in range(0, runs, piece):
+                heed()
+                found.append(_run(self.layout, table, moves, min(piece, runs - first), rng))
+        return np.vstack(found)
 
 
-def block_samplers(graph: Graph, expected: np.ndarray, rng: np.random.Generator) -> list[BlockSampler]:
+def block_samplers(graph: Graph, expected: np.ndarray) -> list[BlockSampler]:
     """A sampler for each block of a graph that is `movable`."""
     sizes, degrees = np.bincount(graph.question), np.bincount(graph.item)
     first, others, start = (
@@ -133,7 +144,7 @@ def block_samplers(graph: Graph, expected: np.ndarray, rng: np.random.Generator)
         item = graph.item[a:b]
         own = start[item[0] : item.max() + 1] - a
         layout = _Layout(item - item[0], first[a:b] - a, others[a:b], own, expected[a:b], 1 / expected[a:b])
-        samplers.append(BlockSampler(layout, graph.count[a:b], rng))
+        samplers.append(BlockSampler(layout, graph.count[a:b]))
     return samplers
 
 
@@ -142,7 +153,7 @@ def lowered(statistic: np.ndarray) -> np.ndarray:
     return statistic * (1 - 1e-8) - 1e-9
 
 # %% ../../nbs/iia/exact.ipynb #6a70396b
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def add_resampled(pooled: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> None:
     """Add the observed row 0 of `values` to that of `pooled`, and a random row to each of the others."""
     for row in range(len(pooled)):

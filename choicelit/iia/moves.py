@@ -64,7 +64,7 @@ class State(NamedTuple):
     total: np.ndarray  # (questions,) the sum of w
 
 
-_kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 @_kernel

@@ -7,6 +7,7 @@ __all__ = ['Homogeneity', 'information_range', 'homogeneity']
 
 # %% ../../nbs/iia/participants.ipynb #62dbb3e6
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ..display import Result, p_text, progress
 from ..errors import DataError, some, warn
 from .exact import lowered
 from .screening import require_survey
+from ..threads import each
 
 # %% ../../nbs/iia/participants.ipynb #0f3cecb2
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +106,32 @@ def _shuffle(values: np.ndarray, start: np.ndarray, rng: np.random.Generator) ->
             part[a], part[b] = part[b], part[a]
 
 
+@njit(cache=True, nogil=True)
+def _statistics(
+    cell: np.ndarray,
+    who: np.ndarray,
+    start: np.ndarray,
+    centred: np.ndarray,
+    sd: np.ndarray,
+    weight: np.ndarray,
+    u: np.ndarray,
+    shuffles: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Σz², the size of the camps and the greatest z: after each of some `shuffles`, or with 0, as the answers are."""
+    found, z, v, cell = np.zeros((max(shuffles, 1), 3)), np.empty(len(sd)), np.empty(len(centred)), cell.copy()
+    for i in range(len(found)):
+        if shuffles:
+            _shuffle(cell, start, rng)
+        z[:] = 0
+        for a in range(len(cell)):
+            z[who[a]] += centred[cell[a]]
+        found[i, 1], found[i, 2] = _camps(cell, who, start, weight, u, v), -np.inf
+        for k in range(len(z)):
+            found[i, 0], found[i, 2] = found[i, 0] + (z[k] / sd[k]) ** 2, max(found[i, 2], z[k] / sd[k])
+    return found
+
+
 def _permute(
     survey: Survey, answer: np.ndarray, who: np.ndarray, people: int, draws: int, rng: np.random.Generator
 ) -> tuple[pd.Series, dict[str, np.ndarray]]:
@@ -116,16 +144,15 @@ def _permute(
     centred[cell] = (surprise - np.bincount(question, surprise)[question] / n[question]).round(12)
     sd = np.sqrt(np.bincount(who, np.bincount(question, centred[cell] ** 2)[question] / n[question], people))
     answers, sd = np.bincount(who, minlength=people), np.where(sd > 0, sd, np.inf)
-    weight, u, v = answers.clip(1) ** -0.5, rng.standard_normal(people), np.empty(len(survey.count))
-    statistics, unsigned = np.empty((draws + 1, 3)), who.astype(np.uint64)
-    with progress("Shuffling answers", draws + 1, "draw") as bar:
-        for i in range(draws + 1):
-            z = np.bincount(who, centred[cell], people) / sd
-            statistics[i] = z @ z, _camps(cell.view(np.uint64), unsigned, start, weight, u, v), z.max()
-            if i == 0:
-                observed = z
-            _shuffle(cell, start, rng)
-            bar.update()
+    fixed = cell.view(np.uint64), who.astype(np.uint64), start, centred, sd, answers.clip(1) ** -0.5
+    shuffled = partial(_statistics, *fixed, rng.standard_normal(people))
+    observed, found = np.bincount(who, centred[cell], people) / sd, [shuffled(0, rng)]
+    batches = np.diff([*range(0, draws, max(1, 2_000_000 // len(cell))), draws]).tolist()
+    with progress("Shuffling answers", draws, "draw") as bar:
+        for batch in each(lambda piece: shuffled(*piece), list(zip(batches, rng.spawn(len(batches)), strict=True))):
+            found.append(batch)
+            bar.update(len(batch))
+    statistics = np.vstack(found)
     parts = pd.Series((statistics[:, :2] >= lowered(statistics[0, :2])).mean(0), ["conformity", "camps"])
     adjusted = 1 - np.searchsorted(np.sort(statistics[:, 2]), observed - 1e-8) / (draws + 1)
     return parts, {
@@ -161,8 +188,8 @@ def homogeneity(
     if draws is not None and draws < 39:
         raise ValueError(f"draws must be at least 39 for a test at the 5% level, not {draws}.")
     rng, given = np.random.default_rng(random_state), survey.n_responses
-    each = pd.RangeIndex(survey.n_questions, name="block")
-    survey = replace(survey, block=each.to_numpy(), blocks=each, targets=None).one_answer_each(rng)
+    own = pd.RangeIndex(survey.n_questions, name="block")
+    survey = replace(survey, block=own.to_numpy(), blocks=own, targets=None).one_answer_each(rng)
     if survey.answer is None or survey.participant is None or survey.participants is None:
         raise DataError("homogeneity needs to know who gave each answer. Use Survey.from_responses with participant=.")
     draws = draws or int(np.clip(30_000_000 // survey.n_responses, 999, 9999))

@@ -118,9 +118,9 @@ def _p_values(
             pooled = np.zeros((surveys := min(batch, runs - first), size, 2))
             many = simulate_survey(surveys * targets, answers, perturb_first=True, random_state=rng, **model)
             graph = Graph.of(many).movable()
-            samplers = block_samplers(graph, expected_counts(graph), rng) if len(graph.cell) else []
+            samplers = block_samplers(graph, expected_counts(graph)) if len(graph.cell) else []
             for block, sampler in zip(np.unique(graph.block) // targets, samplers, strict=True):
-                add_resampled(pooled[block], sampler.draw(max(int(1 / alpha), 2 * size // targets)), rng)
+                add_resampled(pooled[block], sampler.draw(max(int(1 / alpha), 2 * size // targets), rng), rng)
             p += [combined_p(rows) for rows in pooled]
             bar.update(surveys)
     return np.array(p)

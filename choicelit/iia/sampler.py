@@ -13,6 +13,7 @@ from scipy import optimize, sparse
 
 from .luce import Graph
 from .moves import Cells, Modes, State, Tuning, sweep
+from ..threads import heed
 
 # %% ../../nbs/iia/sampler.ipynb #0b827a02
 CHAINS = 4
@@ -158,6 +159,7 @@ class Sampler:
         adapt: bool = False,
         nudge: float = 0.0,
         done: Callable[[int], object] = int,
+        rng: np.random.Generator | None = None,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Advance a chain. Returns the trace, and the scores and cell probabilities of every `thin`-th sweep."""
         trace, piece = np.empty((sweeps, 2)), thin * max(1, _WORK // (thin * len(state.z)))
@@ -171,13 +173,14 @@ class Sampler:
                 self.priors,
                 adapt,
                 nudge,
-                self.rng,
+                rng or self.rng,
                 part,
                 thin,
                 scores[first // thin :],
                 p[first // thin :],
             )
             done(len(part))
+            heed()
         return trace, scores, p
 
     def tune(self, windows: tuple[int, ...], nudge: float = 0.0, done: Callable[[int], object] = int) -> np.ndarray:
@@ -217,10 +220,10 @@ class Sampler:
             self.tuning = self.tuning._replace(centre=float(seen.mean()), width=float(1.1 * seen.std()))
         return chains
 
-    def with_levels(self, scores: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    def with_levels(self, scores: np.ndarray, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Scores from `run`, with each block's level drawn from the prior, as the model has it."""
         sizes = np.bincount(self.block)
-        levels = self.rng.standard_normal((len(scores), len(sizes)), np.float32) * (sigma[:, None] / np.sqrt(sizes))
+        levels = rng.standard_normal((len(scores), len(sizes)), np.float32) * (sigma[:, None] / np.sqrt(sizes))
         return (
             scores
             + (levels - np.add.reduceat(scores, sizes.cumsum() - sizes, axis=1) / sizes).astype(np.float32)[

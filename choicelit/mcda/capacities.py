@@ -68,7 +68,10 @@ class Capacity:
     def table(self, among: Sequence[int]) -> np.ndarray:
         """The worth of each coalition of these criteria. Bit `b` of its number stands for `among[b]`."""
         if len(among) > MAX_LISTED:
-            raise DataError(f"Coalitions can be listed for up to {MAX_LISTED} criteria, and {len(among)} are in use.")
+            raise DataError(
+                f"Coalitions can be listed for up to {MAX_LISTED} criteria, and {len(among)} are in use. Use to_sql() "
+                "or explain()."
+            )
         table, bit = np.zeros(1 << len(among)), {j: 1 << b for b, j in enumerate(among)}
         table[list(bit.values())] = self.weights[list(bit)]
         for group, mass in self.masses.items():

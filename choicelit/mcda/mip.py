@@ -18,6 +18,7 @@ from ..errors import ConvergenceError
 from .capacities import Capacity, members
 from .rules import SortingRule
 from .space import MARGIN, Candidate, Space
+from ..threads import stoppable
 
 # %% ../../nbs/mcda/mip.ipynb #9a6c10ac
 class _Program:
@@ -121,7 +122,8 @@ def _solve(objective: Any, constraints: list, time_limit: float) -> cp.Problem:
     problem = cp.Problem(cp.Maximize(objective), constraints)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a time limit leaves it inexact
-            problem.solve(cp.HIGHS, time_limit=float(time_limit), mip_rel_gap=0.0, mip_feasibility_tolerance=1e-8)
+            options = {"time_limit": float(time_limit), "mip_rel_gap": 0.0, "mip_feasibility_tolerance": 1e-8}
+            stoppable(lambda: problem.solve(cp.HIGHS, **options))
     except cp.SolverError as error:
         raise ConvergenceError(f"The mixed-integer solver failed: {error}") from error
     return problem

@@ -18,6 +18,7 @@ from ..display import progress
 from ..errors import ConvergenceError, DataError
 from .marginals import Basis, rising
 from .statements import Statements
+from ..threads import stoppable
 
 # %% ../../nbs/mcda/programs.ipynb #caa9e142
 MAX_STATEMENTS = 20_000
@@ -28,7 +29,7 @@ def solve(problem: cp.Problem, may_be_infeasible: bool = False) -> bool:
     """Whether it has a solution. A failure is an error."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of results good to only five digits
-            problem.solve(cp.CLARABEL)
+            stoppable(lambda: problem.solve(cp.CLARABEL))
     except cp.SolverError as error:
         raise ConvergenceError(f"The solver failed. Try a lower degree, or fewer pieces. {error}") from error
     if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):

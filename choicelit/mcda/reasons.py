@@ -7,7 +7,7 @@ __all__ = ['verdict_range', 'explain']
 
 # %% ../../nbs/mcda/reasons.ipynb #3c3ded6b
 import math
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +94,9 @@ def _smallest(rule: SortingRule, values: np.ndarray, h: int, up: bool) -> list[s
 
 
 def _listed(flags: np.ndarray, words: list[str], joint: str = ", ") -> list[str]:
-    return [joint.join(word for word, flag in zip(words, case, strict=True) if flag) for case in flags.T.tolist()]
+    cases = np.ascontiguousarray(flags.T).view(f"V{len(words)}").ravel().tolist()  # a byte for each flag
+    said = {case: joint.join(compress(words, case)) for case in set(cases)}
+    return [said[case] for case in cases]
 
 
 def _extremes(rule: SortingRule, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +130,7 @@ def explain(rule: SortingRule, X: Any) -> pd.DataFrame:
     whole = known[rule.used].all(0)
     for rank in np.unique(lowest).tolist():
         rows = np.flatnonzero(lowest == rank)
-        for part in np.array_split(rows, 1 + len(rows) * len(values) // 4000):
+        for part in np.array_split(rows, 1 + len(rows) * len(values) // 20_000):
             own, filled = values[:, part], part[whole[part]]
             text["passes"][part] = _listed(rule.votes(own, max(rank - 1, 0))[0] & used, words)
             if rank < len(rule.cuts):

@@ -120,7 +120,10 @@ def is_additive(coalitions: Iterable[Iterable[Hashable]], criteria: Iterable[Has
     if unknown := [name for name in names if name not in everything]:
         raise DataError(f"The coalitions name {some(unknown)}, which is not among the criteria.")
     if (n := len(names)) > MAX_CRITERIA:
-        raise DataError(f"The coalitions name {n} criteria, and the limit is {MAX_CRITERIA}, since all 2ⁿ are checked.")
+        raise DataError(
+            f"The coalitions name {n} criteria, and the limit is {MAX_CRITERIA}, since all 2ⁿ are checked. To fit "
+            "weights to examples, use MRSort."
+        )
     sufficient, bit = np.zeros(2**n, dtype=bool), {name: 1 << j for j, name in enumerate(names)}
     sufficient[[sum({bit[name] for name in group}) for group in groups]] = True
     for j in range(n):

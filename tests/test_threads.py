@@ -1,0 +1,70 @@
+"""More cores never change a result, and Ctrl-C stops whatever is running."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import choicelit as cl
+from choicelit import threads
+from choicelit.choice import newton
+
+
+def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long):
+    plan = cl.iia.design_survey(range(100), 20, random_state=0)
+    survey, found = cl.Survey.from_responses(cl.iia.simulate_answers(plan, sigma_p=0.5, random_state=0)), []
+    whole = cl.choice.MNL(covariance="robust").fit(long(table)).summary()
+    monkeypatch.setattr(newton, "_PIECE", 500)
+    for count in (1, 3):
+        monkeypatch.setattr(threads, "cores", lambda count=count: count)
+        calls = cl.iia.goodness_of_fit, cl.iia.posterior, cl.iia.homogeneity
+        found.append([call(survey, random_state=0).to_frame() for call in calls])
+        found[-1].append(cl.choice.MNL(covariance="robust").fit(long(table)).summary())
+    assert all(one.equals(three) for one, three in zip(*found, strict=True))
+    np.testing.assert_allclose(found[0][-1].select_dtypes("number"), whole.select_dtypes("number"), rtol=1e-8)
+
+
+def test_parallel_work_inside_parallel_work_gets_one_thread(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert threads.cores() == 3 and list(threads.each(lambda _: threads.cores(), range(2))) == [1, 1]
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    with threads.one_core():
+        assert threads.cores() == 1
+    assert threads.cores() == 8
+
+
+# Each would run for minutes, or fill its time limit. The first call is small, and compiles.
+LONG = {
+    "SDA": "cl.choice.SDA(max_epochs=n, patience=n).fit(cl.datasets.load('swissmetro'))",
+    "exact test": "cl.iia.goodness_of_fit(cl.iia.simulate_survey(4, design=[range(99), range(98)]), draws=999 * n)",
+    "posterior": "cl.iia.posterior(cl.iia.simulate_survey(min(n + 9, 1000)), draws=250 + n)",
+    "MRSort": "cl.mcda.MRSort(patience=n).fit(*cl.mcda.simulate_cases(9, 3, 99 + n, noise=0.2)[:2])",
+    "MIP": "cl.mcda.MRSort(method='mip', time_limit=n / 9).fit(*cl.mcda.simulate_cases(5, 3, 300, noise=0.2)[:2])",
+    "SDP": "cl.mcda.UTA(marginals='spline', method='uta').fit(*cl.mcda.simulate_values(9, 9 + n // 2, noise=0.1)[:2])",
+}
+
+
+@pytest.mark.parametrize("name", LONG)
+def test_ctrl_c_stops_a_long_call(name):
+    script = f"""
+import signal, choicelit as cl
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for n in (1, 30_000):
+    print(flush=True)
+    {LONG[name]}
+"""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"OMP_NUM_THREADS": "2"}}
+    with subprocess.Popen([sys.executable, "-Wignore", "-c", script], text=True, **options) as child:
+        try:
+            child.stdout.readline(), child.stdout.readline()
+            time.sleep(2)
+            child.send_signal(signal.SIGINT)
+            errors = child.communicate(timeout=20)[1]
+        finally:
+            child.kill()
+    assert "KeyboardInterrupt" in errors and child.returncode == -signal.SIGINT, errors
