@@ -2,6 +2,7 @@ import hashlib
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -71,3 +72,15 @@ def test_a_supplied_folder_is_used_unchecked_and_never_written(served, tmp_path,
     assert downloads.fetch("a.csv").parent.name == "cache" and not list(folder.iterdir())
     (folder / "a.csv").write_text("mine")
     assert downloads.fetch("a.csv").read_text() == "mine"
+
+
+def test_an_interrupted_download_leaves_the_earlier_file_whole(served, monkeypatch):
+    def interrupted(self, url, output_file, *_):
+        Path(output_file).write_bytes(b"x\n")
+        raise KeyboardInterrupt
+
+    (path := downloads.fetch("a.csv")).write_bytes(b"an earlier edition")
+    monkeypatch.setattr("pooch.HTTPDownloader.__call__", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        downloads.fetch("a.csv")
+    assert path.read_bytes() == b"an earlier edition" and list(path.parent.iterdir()) == [path]

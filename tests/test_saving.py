@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 
 import choicelit as cl
+from choicelit.saving import _KINDS
 
 STORED = Path(__file__).parent / "saved_models"
 
@@ -92,3 +94,18 @@ def test_bad_files_say_what_is_wrong(tmp_path, damage, said):
     (tmp_path / "m.json").write_text(damage(json.loads((STORED / "v1" / "mnl.json").read_text())))
     with pytest.raises(cl.DataError, match=said):
         cl.load(tmp_path / "m.json")
+
+
+def test_every_kind_of_model_has_a_stored_file():
+    assert {json.loads(path.read_text())["kind"] for path in STORED.glob("v*/*.json")} == set(_KINDS)
+
+
+def test_loading_a_pickle_runs_nothing(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    (tmp_path / "m.json").write_bytes(pickle.dumps(Payload()))
+    with pytest.raises(cl.DataError, match="not a saved model"):
+        cl.load(tmp_path / "m.json")
+    assert not (tmp_path / "ran").exists()

@@ -18,45 +18,59 @@ from ..errors import plain
 
 # %% ../../nbs/data/cells.ipynb #ebb559e6
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "-", "–", "—", ".", "?"})
-_UNIT = r"\s*[$€£¥₹%]\s*"
+_UNIT = re.compile(r"[^\S\n]*[$€£¥₹%][^\S\n]*")
 _GAP = " '’\u00a0\u202f\u2009"
 _NUMBER = {
     mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GAP}]\d{{2,3}})*[{group}{_GAP}]\d{{3}})(?:[{mark}]\d*)?"
     rf"|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     for mark, group in (".,", ",.")
 }
+_EITHER = re.compile("|".join(_NUMBER.values()))
+# A column is searched as one text, with each cell between two line breaks. That is far quicker than cell by cell.
+_STRAY = {mark: re.compile(rf"\n(?!(?:{number})?\n|\Z)") for mark, number in _NUMBER.items()}
+_BLANK = re.compile(rf"\n(?![0-9])(?:{'|'.join(map(re.escape, sorted(MISSING - {''})))})(?=\n)", re.IGNORECASE)
 
 
-def _bare(text: pd.Series) -> pd.Series:
+def _lines(text: pd.Series) -> str:
+    cells = text.to_numpy(object, na_value="").tolist()
+    if (lines := "\n".join(["", *cells, ""])).count("\n") == len(cells) + 1:
+        return lines
+    return "\n".join(["", *(cell.replace("\n", "¶") for cell in cells), ""])
+
+
+def _bare(lines: str) -> str:
     """Without currency or percent signs, and with one way to write a minus."""
-    if not text.str.contains(r"[$€£¥₹%−(]|-$").any():
-        return text
-    text = text.str.replace(_UNIT, "", regex=True).str.replace("−", "-")
-    return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    if not any(sign in lines for sign in [*"$€£¥₹%−(", "-\n"]):
+        return lines
+    lines = re.sub(r"\n\((.*)\)(?=\n)", r"\n-\1", _UNIT.sub("", lines).replace("−", "-"))
+    return re.sub(r"\n([0-9.,]+)-(?=\n)", r"\n-\1", lines)
 
 
 def looks_numeric(text: pd.Series) -> pd.Series:
     """Which cells could be a number, with either decimal mark."""
-    return _bare(text).str.fullmatch(f"(?:{_NUMBER['.']})|(?:{_NUMBER[',']})")
+    cells = _bare(_lines(text)).split("\n")[1:-1]
+    return pd.Series([_EITHER.fullmatch(cell) is not None for cell in cells], text.index, bool)
 
 
 def readings(text: pd.Series) -> dict[str, pd.Series]:
     """A column of stripped text as numbers, under each decimal mark that fits all of it. `12%` is 0.12."""
-    text = text.mask(text.str.lower().isin(MISSING))
-    filled = text.dropna()
-    if not looks_numeric(filled.head(20)).all():
-        return {}
-    units = {*filled[filled.str.contains(_UNIT)].str.replace(r"[^$€£¥₹%]", "", regex=True)}
-    percent = filled.str.contains("%", regex=False)
-    if len(units) > 1 or percent.any() != percent.all() and len(filled):
+    lines = _BLANK.sub("\n", _lines(text))
+    units, bare, found = {sign for sign in "$€£¥₹%" if sign in lines}, _bare(lines), dict[str, pd.Series]()
+    if len(units) > 1 or ("%" in units and re.search(r"\n[^%\n]+\n", lines)):
         return {}  # two currencies, or 12 beside 12%
-    bare, found = _bare(filled), {}
+    if bare is not lines and bare.split("\n").count("") != lines.split("\n").count(""):
+        return {}  # a sign without a number
     for mark, group in (".,", ",."):
-        if all(part.str.fullmatch(_NUMBER[mark]).all() for part in (bare.head(20), bare)):
-            digits = bare.str.replace(f"[{group}{_GAP}+]", "", regex=True).str.replace(",", ".")
-            whole = len(filled) == len(text) and not percent.any() and digits.str.fullmatch(r"-?\d{1,18}").all()
-            numbers = digits.astype("int64" if whole else "float64")
-            found[mark] = (numbers / 100 if percent.any() else numbers).reindex(text.index)
+        if _STRAY[mark].search(bare):
+            continue
+        if found and "." not in bare and "," not in bare:
+            found[mark] = found["."]
+            continue
+        digits = bare.translate(str.maketrans(mark, ".", f"{group}{_GAP}+"))
+        cells = digits.split("\n")[1:-1]
+        whole = "%" not in units and not re.search(r"[.eE]|\n\n|\d{19}", digits)
+        numbers = np.array(cells, np.int64) if whole else np.array([cell or "nan" for cell in cells], float)
+        found[mark] = pd.Series(numbers / 100 if "%" in units else numbers, text.index)
     return found
 
 

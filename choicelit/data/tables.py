@@ -64,13 +64,16 @@ class _TextFile:
         self.data, self.encoding = (decoded.unicode_markup or "").encode(), decoded.original_encoding
         self.separator, self.width = _separator(list(islice(io.TextIOWrapper(io.BytesIO(self.data), "utf-8"), _HEAD)))
 
-    def grid(self, decimals: Collection[Hashable] = (), skip: int = 0, rows: int | None = None) -> pd.DataFrame:
-        """Some rows as text, except for the columns `decimals`."""
+    def grid(
+        self, decimals: Collection[Hashable] = (), mark: str = ".", skip: int = 0, rows: int | None = None
+    ) -> pd.DataFrame:
+        """Some rows as text, except for the columns `decimals`, which have this decimal `mark`."""
         types = {j: "float64" if j in decimals else "str" for j in range(max(self.width, 1))}
         layout = {"sep": self.separator, "names": list(types), "skip_blank_lines": False, "skipinitialspace": True}
         grid = pd.read_csv(
             io.BytesIO(self.data),
             dtype=types,
+            decimal=mark,
             keep_default_na=False,
             na_values=[""],
             skiprows=skip,
@@ -94,15 +97,30 @@ def _numbered(grid: pd.DataFrame, first: int = 1) -> pd.DataFrame:
     return pd.DataFrame({j: tidy(cells) for j, cells in grid.items()}).set_axis(pd.RangeIndex(first, first + len(grid)))
 
 
+def _sheet_cells(book: Any, name: str, merges: bool) -> list[list[Any]]:
+    """A sheet's rows. A cell that is merged down over several rows counts for each of them."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+            row[left] = rows[top][left]
+    return [[int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows]
+
+
 def _sheet_grid(path: Path, sheet: str | int | None) -> tuple[pd.DataFrame, set[Hashable]]:
     """The grid, and the columns in which Excel itself holds the numbers."""
-    sheets = pd.read_excel(
-        path, sheet if sheet is None else [sheet], header=None, dtype=object, na_filter=False, engine="calamine"
-    )
-    filled = {name: grid for name, grid in sheets.items() if len(grid) > 1}
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    with CalamineWorkbook.from_path(path) as book:
+        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if sheet not in (None, *names, *range(len(names))):
+            raise DataError(f"{path.name} has no sheet {sheet!r}. Its sheets are {some(names, 20)}.")
+        wanted = names if sheet is None else [sheet if isinstance(sheet, str) else names[sheet]]
+        sheets = {name: _sheet_cells(book, name, merges=path.suffix.lower() != ".ods") for name in wanted}
+    filled = {name: rows for name, rows in sheets.items() if len(rows) > 1}
     if len(filled) > 1:
         raise DataError(f"{path.name} has data in sheets {some(filled)}. Pick one: read_table(path, sheet=...).")
-    grid = next(iter(filled.values()), pd.DataFrame())
+    grid = pd.DataFrame(next(iter(filled.values()), []), dtype=object)
     numeric = {name for name, column in grid.items() if float in set(map(type, column))}
     return _numbered(grid.astype("str")), numeric
 
@@ -120,8 +138,8 @@ def _header_row(grid: pd.DataFrame) -> int:
 
 def _body(grid: pd.DataFrame, header_row: int | None, name: str) -> tuple[pd.Series, pd.DataFrame]:
     """The header, and the rows of data below it."""
-    filled = grid != ""
-    grid = grid.loc[filled.any(axis=1), filled.any()]
+    filled = np.array([cells.array != "" for _, cells in grid.items()], bool).reshape(grid.shape[::-1])
+    grid = grid if filled.any(0).all() and filled.any(1).all() else grid.loc[filled.any(0), filled.any(1)]
     if grid.empty:
         raise DataError(f"{name} is empty.")
     top = header_row or _header_row(grid)
@@ -131,9 +149,11 @@ def _body(grid: pd.DataFrame, header_row: int | None, name: str) -> tuple[pd.Ser
     qualtrics = [row for row, cells in body.head(2).iterrows() if cells.str.contains('"ImportId"').any()]
     gaps = body.index[np.diff(body.index, prepend=top) > 1]
     tail = body.loc[gaps[-1] :] if len(gaps) and grid.shape[1] > 2 else body.iloc[:0]
+    again = body[body.iloc[:, -1] == header.iloc[-1]]
+    again = again[(again.to_numpy() == header.to_numpy()).all(1)]
     skipped = {
         "title": grid.index[grid.index < top],
-        "extra header": body.index[(body == header).all(axis=1) | (body.index <= max(qualtrics, default=0))],
+        "extra header": again.index.union(body.index[body.index <= max(qualtrics, default=0)]),
         "footnote": tail.index if (tail.iloc[:, 1:] == "").all(axis=None) else [],
     }
     for kind, rows in skipped.items():
@@ -150,24 +170,30 @@ def _body(grid: pd.DataFrame, header_row: int | None, name: str) -> tuple[pd.Ser
     return header, body
 
 # %% ../../nbs/data/tables.ipynb #2ed331d4
+def _all_are(pattern: str, cells: pd.Series) -> bool:
+    return all(map(re.compile(pattern).fullmatch, cells.to_numpy(object)))
+
+
 def _text_grid(file: _TextFile, header_row: int | None, labels: set[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The grid, and the numbers for which it holds stand-ins."""
     head = file.grid(rows=_HEAD)
     if len(head) < _HEAD:
         return head, pd.DataFrame()
     top = min(header_row or _header_row(head), _HEAD)
-    decimals = [
-        j
+    plain = r"(?:-?(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)?"
+    marks = {
+        j: "".join(readings(cells))
         for j, cells in head.loc[top + 1 :].items()
-        if loose(head.loc[top, j]) not in labels
-        and cells.str.fullmatch(r"(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]?\d+)?)?").all()
-        and list(readings(cells)) == ["."]
-    ]
-    if decimals and not any(cells.str.contains("[\r\n]").any() for _, cells in head.items()):
+        if loose(head.loc[top, j]) not in labels and _all_are(plain, cells)
+    }
+    mark = "." if "." in marks.values() or file.separator == "," else ","
+    decimals = [j for j in marks if marks[j] == mark and _all_are(rf"[-+e0-9{mark}]*", head.loc[top + 1 :, j])]
+    if decimals and not re.search("[\r\n]", "".join(head.to_numpy().ravel())):
         with suppress(ValueError):
-            tail = file.grid(decimals, skip=_HEAD)
-            stand_ins = {j: pd.array(["0", ""], dtype="str").take(tail[j].isna().to_numpy(int)) for j in decimals}
-            return pd.concat([head, pd.DataFrame(dict(tail.items()) | stand_ins, tail.index)]), tail[decimals]
+            tail = file.grid(decimals, mark, skip=_HEAD)
+            zeros = pd.Series("0", tail.index, "str")
+            stand_ins = {j: zeros.mask(tail[j].isna(), "") if tail[j].hasnans else zeros for j in decimals}
+            return pd.concat([head, pd.DataFrame(dict(tail.items()) | stand_ins, copy=False)]), tail[decimals]
     return file.grid(), pd.DataFrame()
 
 # %% ../../nbs/data/tables.ipynb #40a85f00
@@ -175,11 +201,9 @@ def _readings(text: pd.Series, is_label: bool) -> dict[str, pd.Series]:
     """The ways to read a column as numbers, if that loses nothing."""
     codes, distinct = pd.factorize(text)
     values = pd.Series(distinct)
-    if is_label:
-        lossless = values.str.fullmatch(r"|0|-?[1-9]\d{0,14}").all()
-    else:
-        lossless = not values.str.fullmatch(r"0\d+|\d{19,}").any()
-    return {mark: v.take(codes).set_axis(text.index) for mark, v in readings(values).items()} if lossless else {}
+    if not _all_are(r"|0|-?[1-9][0-9]{0,14}" if is_label else r"(?!0[0-9]+$|[0-9]{19,}$).*", values):
+        return {}
+    return {mark: pd.Series(v.to_numpy()[codes], text.index) for mark, v in readings(values).items()}
 
 
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".parquet", ".pq")
@@ -231,18 +255,23 @@ def read_table(
             file = _TextFile(path, encoding)
             (grid, parsed), separator = _text_grid(file, header_row, wanted), file.separator
     header, body = _body(grid, header_row, path.name)
-    found = {j: _readings(body[j], loose(name) in wanted) for j, name in header.items()}
+    found = {
+        j: _readings(body[j].loc[: _HEAD if j in parsed else None], loose(name) in wanted) for j, name in header.items()
+    }
     marks = {mark for j, options in found.items() if len(options) == 1 and j not in native for mark in options}
     if decimal is None and len(marks) == 1:
         (decimal,) = marks
     columns = {}
     for j, name in header.items():
         certain = j in native or (
-            decimal is None and separator == "," and not body[j].str.contains(",", regex=False).any()
+            len(found[j]) > 1
+            and decimal is None
+            and separator == ","
+            and not body[j].str.contains(",", regex=False).any()
         )
         numbers = choose_reading(found[j], "." if certain else decimal)
         if numbers is not None and j in parsed:
-            numbers = pd.concat([numbers.loc[:_HEAD], parsed[j].reindex(body.loc[_HEAD + 1 :].index)])
+            numbers = pd.concat([numbers, parsed[j].reindex(body.loc[_HEAD + 1 :].index)])
         columns[name] = body[j].mask(body[j] == "") if numbers is None else numbers
     table = pd.DataFrame(columns)
     return table.rename_axis("row") if row_numbers else table.reset_index(drop=True)

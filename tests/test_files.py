@@ -1,0 +1,120 @@
+"""Each kind of table, saved in each way that people save it, gives the result of the clean file."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import choicelit as cl
+
+rng = np.random.default_rng(0)
+ITEMS, GRADES = ["café", "thé vert", "Müsli"], ["médiocre", "bon"]
+LONG = pd.DataFrame({"task": np.arange(240) // 3, "item": ITEMS * 80, "price": rng.uniform(1, 9, 240).round(2)})
+LONG["chosen"] = np.where(np.arange(240) % 3 == rng.integers(3, size=80).repeat(3), "yes", "no")
+WIDE = LONG.pivot(index="task", columns="item", values="price").add_prefix("price ").reset_index()
+WIDE = WIDE.assign(pick=LONG.query("chosen == 'yes'")["item"].to_numpy(), member=rng.choice(["yes", "no"], 80))
+SHOWN = [ITEMS, ITEMS[:2], ITEMS[1:]] * 20
+ANSWERS = pd.DataFrame({"options": map("|".join, SHOWN), "choice": [rng.choice(shown) for shown in SHOWN]})
+ANSWERS = ANSWERS.assign(target="crêpe", participant=range(60))
+COUNTS = pd.DataFrame({"question": [1, 1, 1, 2, 2], "item": [*ITEMS, *ITEMS[:2]], "count": [9, 4, 7, 3, 12]})
+CASES = pd.DataFrame({"durée": rng.uniform(0, 9, 60).round(2), "insured": rng.choice(["yes", "no"], 60)})
+CASES["grade"] = np.where((CASES["durée"] > 4) & (CASES["insured"] == "yes"), "bon", "médiocre")
+
+
+def long(path):
+    return cl.Choices.from_long(path, set_id="task", item="item", chosen="chosen", features=["price"]).to_frame()
+
+
+def wide(path):
+    features = {"price": "price {item}", "member": "member"}
+    return cl.Choices.from_wide(path, items=ITEMS, chosen="pick", features=features).to_frame()
+
+
+def sorting(path):
+    sorter = cl.mcda.MRSort(categories=GRADES, random_state=0).fit(path, "grade")
+    assert sorter.predict(path).tolist() == CASES["grade"].tolist()
+    return pd.DataFrame(np.vstack([sorter.rule_.thresholds, sorter.rule_.weights]))
+
+
+KINDS = {
+    "long": (LONG, long),
+    "wide": (WIDE, wide),
+    "answers": (ANSWERS, lambda path: cl.Survey.from_responses(path).to_frame()),
+    "counts": (COUNTS, lambda path: cl.Survey.from_counts(path).to_frame()),
+    "sorting": (CASES, sorting),
+}
+
+
+def text(table, **options):
+    return table.to_csv(index=False, lineterminator="\n", **options)
+
+
+def shouted(table):
+    return table.replace({"yes": "YES", "no": "No"})
+
+
+SAVED = {
+    "semicolons": lambda t: text(t, sep=";").encode(),
+    "tabs": lambda t: text(t, sep="\t").encode(),
+    "decimal commas": lambda t: text(t, sep=";", decimal=",").encode(),
+    "quoted decimal commas": lambda t: text(t, decimal=",").encode(),
+    "byte-order mark": lambda t: text(t).encode("utf-8-sig"),
+    "windows": lambda t: text(t).replace("\n", "\r\n").encode("cp1252"),
+    "excel's unicode text": lambda t: text(t, sep="\t").replace("\n", "\r\n").encode("utf-16"),
+    "decomposed accents": lambda t: text(t).replace("é", "e\u0301").encode(),
+    "title rows": lambda t: ("Étude 2026\nSecond wave\n\n" + text(t)).encode(),
+    "empty rows": lambda t: text(t).replace("\n", "\n\n" + "," * (t.shape[1] - 1) + "\n", 5).encode(),
+    "stray spaces": lambda t: text(t).replace(",", " , ").replace("|", " | ").replace("\n", " \n").encode(),
+    "capital headers": lambda t: text(t.rename(columns=str.upper)).encode(),
+    "capital yes and no": lambda t: text(shouted(t)).encode(),
+    "all at once": lambda t: (
+        ("Étude;;\n\n" + text(shouted(t).rename(columns=str.title), sep=";", decimal=",") + "\n\n")
+        .replace("\n", " \r\n")
+        .encode("cp1252")
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("way", [*SAVED, "workbook", "workbook with a merged title"])
+def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path):
+    (table, read), path = KINDS[kind], tmp_path / ("t.csv" if way in SAVED else "t.xlsx")
+    if way in SAVED:
+        path.write_bytes(SAVED[way](table))
+    else:
+        with pd.ExcelWriter(path) as book:
+            table.to_excel(book, sheet_name="data", index=False, startrow=2 * ("title" in way))
+            if "title" in way:
+                book.sheets["data"]["A1"] = "Étude 2026"
+                book.sheets["data"].merge_cells("A1:C1")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*skipped . title row")
+        pd.testing.assert_frame_equal(read(path), read(table))
+
+
+@pytest.mark.parametrize("source", ["DataFrame", "t.csv", "t.xlsx"])
+@pytest.mark.parametrize(
+    ("kind", "column", "row"),
+    [
+        ("long", "price", 3),
+        ("long", "price", 230),
+        ("wide", "price café", 7),
+        ("counts", "count", 1),
+        ("sorting", "durée", 5),
+    ],
+)
+def test_a_stray_word_never_makes_a_category(kind, column, row, source, tmp_path):
+    table, read = KINDS[kind]
+    table = table.astype({column: object})
+    table.loc[row, column] = "tbc"
+    if source != "DataFrame":
+        (table.to_csv if source == "t.csv" else table.to_excel)(path := tmp_path / source, index=False)
+    with pytest.raises(cl.DataError, match=f"{column}.*'tbc' in row {row + 2 * (source != 'DataFrame')}"):
+        read(table if source == "DataFrame" else path)
+
+
+def test_an_id_merged_over_its_rows_counts_for_each(tmp_path):
+    LONG.set_index(["task", "item"]).to_excel(tmp_path / "t.xlsx", merge_cells=True)
+    pd.testing.assert_frame_equal(long(tmp_path / "t.xlsx"), long(LONG))
