@@ -9,6 +9,7 @@ from choicelit.lazy import lazy_exports
 if TYPE_CHECKING:
     from choicelit import choice as choice
     from choicelit import data as data
+    from choicelit import experiments as experiments
     from choicelit import iia as iia
     from choicelit import mcda as mcda
     from choicelit import theory as theory
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
-        "choicelit": ["choice", "data", "iia", "mcda", "theory"],
+        "choicelit": ["choice", "data", "experiments", "iia", "mcda", "theory"],
         "choicelit.data": ["datasets"],
         "choicelit.data.choices": ["Choices"],
         "choicelit.data.survey": ["Survey"],

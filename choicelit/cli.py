@@ -13,23 +13,44 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # %% ../nbs/cli.ipynb #9a76386e
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command. The only one is `demo`."""
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m choicelit", description="How people choose.")
-    demo = parser.add_subparsers(required=True, dest="command").add_parser(
-        "demo", help="run one core method from each work, offline"
-    )
+    commands = parser.add_subparsers(required=True, dest="command")
+    demo = commands.add_parser("demo", help="run one core method from each work, offline")
     demo.add_argument("--out", type=Path, default=Path("demo-output"), metavar="DIR", help="default: %(default)s")
-    out = parser.parse_args(arguments).out
+    add = commands.add_parser("reproduce", help="run the three works' experiments, and judge their claims").add_argument
+    add("paper", nargs="?", choices=["choice", "iia", "mcda"], help="default: all three")
+    add("--out", type=Path, required=True, metavar="DIR", help="a run that was stopped resumes from this folder")
+    add("--quick", action="store_true", help="a few minutes, on bundled and simulated data")
+    add("--jobs", type=int, default=-1, metavar="N", help="processes; default: one for each core")
+    add("--scheduler", metavar="ADDRESS", help="send the tasks to a Dask cluster")
+    add("--expedia", type=Path, metavar="FILE", help="run the choice experiments on Kaggle's train.csv")
+    add("--outbrain", type=Path, metavar="DIR", help="run them on the folder of Kaggle's Outbrain files")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run `demo` or `reproduce`. The exit status is 1 if anything failed."""
+    options = vars((parser := _parser()).parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # rules are printed with ≥ and ≤
 
     import matplotlib
 
     matplotlib.use("Agg")
-    from choicelit.demo import run_demo
-
     try:
-        run_demo(out)
-    except OSError as error:
+        if options.pop("command") == "demo":
+            from choicelit.demo import run_demo
+
+            run_demo(**options)
+        else:
+            from choicelit.experiments.reproduction import reproduce
+
+            if len(failures := reproduce(**options)):
+                parser.exit(
+                    1, f"error: {len(failures):,} tasks failed. See failures.csv; a new run tries them again.\n"
+                )
+    except (OSError, ValueError, ImportError) as error:
         parser.exit(1, f"error: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "Stopped.\n")
