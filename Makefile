@@ -36,6 +36,7 @@ docs: .venv/.dev
 	@command -v quarto >/dev/null || { echo "make docs needs Quarto on the PATH: https://quarto.org"; exit 1; }
 	rm -rf _proc
 	"$(BIN)/nbdev_docs"
+	"$(BIN)/python" .ci/check_links.py _docs
 
 bench: .venv/.bench
 	"$(BIN)/python" -m benchmarks $(ONLY)

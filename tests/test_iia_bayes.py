@@ -195,5 +195,6 @@ def test_the_papers_estimates(dataset, name, perturb_widest, sigma, sigma_p, p):
     survey = dataset(f"similarity_{name}")
     mean = posterior(survey, perturb_widest=perturb_widest, random_state=0).summary["mean"]
     assert_allclose(mean, [sigma, sigma_p], rtol=0.04)
-    check = posterior_predictive_check(posterior(survey, "iia", draws=3000, random_state=0), random_state=0)
-    assert check.p_value == pytest.approx(p, abs=4 * np.sqrt(p / 12_000))
+    fits = (posterior(survey, "iia", draws=3000, random_state=seed) for seed in range(3))
+    ours = [posterior_predictive_check(fit, random_state=seed).p_value for seed, fit in enumerate(fits)]
+    assert np.mean(ours) == pytest.approx(p, abs=4 * np.sqrt(p / 12_000))

@@ -236,7 +236,7 @@ def test_a_narrower_family_settles_more():
 
 def test_a_solver_failure_is_never_a_model(monkeypatch):
     real = cp.Problem.solve
-    monkeypatch.setattr(cp.Problem, "solve", lambda self, solver: real(self, solver, max_iter=2))
+    monkeypatch.setattr(cp.Problem, "solve", lambda self, solver, **options: real(self, solver, max_iter=2, **options))
     model = UTA(marginals="spline", method="uta")
     with pytest.raises(cl.ConvergenceError, match="solver"):
         model.fit(*smooth(30, 0))

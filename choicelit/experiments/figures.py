@@ -9,6 +9,8 @@ __all__ = ['FIGURES', 'figure']
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,6 +26,7 @@ from .tables import ablations, by_size, means, slide_18
 
 # %% ../../nbs/experiments/figures.ipynb #663363c5
 _MARKERS = "os^Dv<>PX"
+_LOOKS: WeakKeyDictionary[Any, dict[Any, int]] = WeakKeyDictionary()  # the order of the lines in each figure
 
 
 def _panels(rows: int, columns: int, width: float = 4.2, height: float = 3.1) -> tuple[Figure, np.ndarray]:
@@ -36,8 +39,9 @@ def _panels(rows: int, columns: int, width: float = 4.2, height: float = 3.1) ->
 
 
 def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool = True) -> None:
-    """The mean of `y` against `x`, with a line for each value of `by`."""
-    for k, (name, rows) in enumerate(table.groupby(by, sort=False)):
+    """The mean of `y` against `x`, with a line for each value of `by`. A value has one look in all the panels."""
+    for name, rows in table.groupby(by, sort=False):
+        k = _LOOKS.setdefault(ax.figure, {}).setdefault(name, len(_LOOKS[ax.figure]))
         groups, colour = rows.groupby(x)[y], PALETTE[k % len(PALETTE)]
         mean, error = groups.mean(skipna=False), groups.sem()
         ax.plot(
@@ -137,6 +141,7 @@ def _ablations(tables: Tables) -> Figure:
         ax.set_yticks(range(len(changes)), changes)
         ax.set(xlabel="Rise in test NLL, with 95% interval", title=model)
         ax.invert_yaxis()
+        ax.locator_params("x", nbins=5)
     return _legend(figure, 5)
 
 # %% ../../nbs/experiments/figures.ipynb #869deebf
@@ -167,7 +172,7 @@ def _rejected_blocks(tables: Tables) -> Figure:
 
 
 def _worst_block(tables: Tables) -> Figure:
-    figure, grid = _panels(1, len(groups := tables["block"].groupby("question")), 3.6, 2.6)
+    figure, grid = _panels(1, len(groups := tables["block"].sort_values("item").groupby("question")), 3.6, 2.6)
     for (question, rows), ax in zip(groups, grid.flat, strict=True):
         items, reach = rows["item"].astype("str"), (rows[["low", "high"]].T - rows["middle"]).abs()
         ax.errorbar(rows["middle"], items, xerr=reach, fmt="o", label="predicted under IIA, with 95% interval")
@@ -190,7 +195,7 @@ def _block_p_values(tables: Tables) -> Figure:
 
 
 def _densities(fits: pd.DataFrame, names: pd.Series) -> Figure:
-    """Posteriors, from their quantiles."""
+    """Posteriors, from their quantiles. Those of the fits that share a name are averaged."""
     figure, (panels,) = _panels(1, 2)
     labels = {"sigma": "σ, the spread of the scores", "scale": "σp or σm, the size of the perturbations"}
     for ax, (parameter, label) in zip(panels, labels.items(), strict=True):
@@ -212,7 +217,7 @@ def _survey_posteriors(tables: Tables) -> Figure:
 
 
 def _simulated_posteriors(tables: Tables) -> Figure:
-    fits = pick(tables["recovery"], perturbation=["none", "additive"], run=0)
+    fits = pick(tables["recovery"], perturbation=["none", "additive"])
     return _densities(fits, fits["scale"].map("true σ = 2 and σp = {:g}".format))
 
 

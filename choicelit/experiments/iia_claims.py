@@ -207,13 +207,13 @@ CLAIMS = [
         "There are 100 blocks, and some share a target.",
     ),
     Claim(
-        "Pairs of questions in the handcrafted survey",
+        "Pairs of questions analysed in the handcrafted survey",
         about(20),
         _count("handcrafted", "blocks"),
         "After the exclusions that match the authors' statistics. Their own correction also divides by 19.",
     ),
     Claim(
-        "Participants in the handcrafted survey",
+        "Participants analysed in the handcrafted survey",
         about(207),
         _count("handcrafted", "participants"),
         "After the same exclusions.",

@@ -46,7 +46,7 @@ class Budget:
     criteria: int  # the most for which all rules are counted
 
 
-FULL = Budget(True, splits=30, exact_splits=6, time_limit=5, folds=10, runs=30, criteria=6)
+FULL = Budget(True, splits=50, exact_splits=10, time_limit=5, folds=10, runs=30, criteria=6)
 QUICK = Budget(False, splits=3, exact_splits=2, time_limit=60, folds=3, runs=2, criteria=5)
 
 SHARES = (20, 50, 80)

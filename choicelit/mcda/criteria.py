@@ -46,9 +46,12 @@ class Criterion:
     def read(self, table: Columns, blanks: bool = False) -> np.ndarray:
         """The column as numbers on which more is better. With `blanks`, a missing value is NaN and no error."""
         if blanks:
-            codes, labels = table.labels(self.name, blanks=True)
-            absent = [isinstance(x, str) and x.strip().lower() in MISSING for x in labels]
-            missing = np.append(np.array(absent, bool) & (match(labels, self.scale or ()) < 0), True)[codes]
+            missing = table[self.name].isna().to_numpy()
+            if table[self.name].dtype.kind not in "biuf":
+                codes, labels = table.labels(self.name, blanks=True)
+                absent = np.array([isinstance(x, str) and x.strip().lower() in MISSING for x in labels], bool)
+                absent[absent] = match(labels[absent], self.scale or ()) < 0  # "NA" may be a level
+                missing = np.append(absent, True)[codes]
             return np.where(missing, np.nan, np.nan if missing.all() else self.read(table.only(~missing)))
         values = table.numbers(self.name) if self.scale is None else table.positions(self.name, self.scale)
         return self.sign * values.astype(float)

@@ -26,10 +26,10 @@ STRICT = 1e-7  # a smaller margin cannot be told from none
 
 
 def solve(problem: cp.Problem, may_be_infeasible: bool = False) -> bool:
-    """Whether it has a solution. A failure is an error."""
+    """Whether it has a solution. A failure is an error. With many cases, QDLDL is far quicker than the default."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of results good to only five digits
-            stoppable(lambda: problem.solve(cp.CLARABEL))
+            stoppable(lambda: problem.solve(cp.CLARABEL, direct_solve_method="qdldl"))
     except cp.SolverError as error:
         raise ConvergenceError(f"The solver failed. Try a lower degree, or fewer pieces. {error}") from error
     if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
