@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import platform
 import warnings
 from importlib import import_module
@@ -10,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import choicelit as cl
+from choicelit.experiments.runner import machine
 
 NAMES = (
     "sda",
@@ -18,25 +18,19 @@ NAMES = (
     "logit",
     "context",
     "hausman",
-    "analyst",
     "iia_level",
     "iia_time",
     "iia_sampler",
     "iia_scale",
     "sorting",
-    "sorting_data",
     "sorting_kinds",
     "values",
-    "interfaces",
+    "calls",
+    "first",
+    "cores",
 )
 PACKAGES = ("choicelit", "torch", "numpy", "numba", "pandas", "lightgbm", "xlogit", "lincs")
 RESULTS = Path(__file__).parent / "results"
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -50,7 +44,7 @@ for name in parser.parse_args().names:
     table.to_csv(RESULTS / f"{name}.csv", index=False, float_format="%.6g")
     provenance = {
         "command": f"python -m benchmarks {name}",
-        "machine": f"{processor()}, {os.cpu_count()} cores, {platform.system()}",
+        "machine": machine(),
         "python": platform.python_version(),
         **{package: version(package) for package in PACKAGES},
     }

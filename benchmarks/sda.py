@@ -2,61 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Self
 
-import lightgbm
-import numpy as np
 import pandas as pd
-import torch
 
 import choicelit as cl
 from benchmarks.common import logit_table, real_data, timed
-from choicelit.choice.base import ChoiceModel, log_softmax
-from choicelit.choice.design import Design
-from choicelit.choice.inputs import views
-from choicelit.choice.segments import Sets
+from choicelit.experiments.peers import BoostedTrees
 
 SEEDS = range(1000, 1005)  # SDA's defaults were chosen on other seeds
 REAL = ("flights", "expedia", "swissmetro", "sfwork", "car", "electricity", "modecanada", "travelmode")
-
-
-class BoostedTrees(ChoiceModel):
-    """A softmax over each set, on the features and their gaps; 4 or 16 leaves, whichever validates better."""
-
-    def _inputs(self, data: cl.Choices) -> np.ndarray:
-        return views(torch.tensor(self.design_.matrix(data)), Sets.of(data.offsets)).numpy()
-
-    def fit(self, data: cl.Choices, validation: cl.Choices) -> Self:
-        self.design_ = Design.of(data)
-        label = np.bincount(data.chosen, minlength=len(data.values))
-
-        def objective(scores, _):
-            p = np.exp(log_softmax(scores, data.offsets))
-            return p - label, np.maximum(p * (1 - p), 1e-6)
-
-        def loss(scores, _):
-            return "nll", -log_softmax(scores, validation.offsets)[validation.chosen].mean(), False
-
-        settings = {"objective": objective, "metric": "None", "num_threads": 1, "verbose": -1, "learning_rate": 0.1}
-        settings |= {"min_data_in_leaf": 40, "lambda_l2": 5, "feature_fraction": 0.7, "feature_pre_filter": False}
-        learn = lightgbm.Dataset(self._inputs(data), label, free_raw_data=False)
-        judge = lightgbm.Dataset(self._inputs(validation), reference=learn, free_raw_data=False)
-        boosters = [
-            lightgbm.train(
-                settings | {"num_leaves": leaves},
-                learn,
-                2000,
-                [judge],
-                feval=loss,
-                callbacks=[lightgbm.early_stopping(30, verbose=False)],
-            )
-            for leaves in (4, 16)
-        ]
-        self.booster_ = min(boosters, key=lambda booster: booster.best_score["valid_0"]["nll"])
-        return self
-
-    def _log_proba(self, data: cl.Choices) -> np.ndarray:
-        return log_softmax(self.booster_.predict(self._inputs(data), num_threads=1), data.offsets)
 
 
 def simulated(sets: int, people: int, seed: int) -> cl.Choices:

@@ -5,7 +5,7 @@ import pandas as pd
 
 import choicelit as cl
 from benchmarks.common import timed
-from benchmarks.sorting_data import boosted
+from choicelit.experiments.peers import monotone_trees
 from choicelit.mcda import UTA, UTADIS, Choquistic, simulate_values
 
 SEEDS = range(3000, 3020)
@@ -38,7 +38,7 @@ def sorting(cases: int, noise: float, seeds: range, steps: bool) -> list[dict]:
         learners = {
             "UTADIS": UTADIS("max", marginals="spline"),
             "Choquistic": Choquistic("max"),
-            "LightGBM": boosted(8),
+            "LightGBM": monotone_trees(["max"] * 8),
         }
         for name, learner in learners.items():
             seconds = timed(learner.fit, X[:cases], grades[:cases])[1]

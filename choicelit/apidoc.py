@@ -37,6 +37,6 @@ class ApiEntry:
                 and "request" not in name
                 and (inspect.isroutine(member) or isinstance(member, property))
             ):
-                parts.append(_entry(f"{self.name}.{name}", member))
+                parts += [f'<span id="{self.name}.{name}"></span>'.lower(), _entry(f"{self.name}.{name}", member)]
         title = f"{'#' * self.title_level} {self.name} {{.unlisted .api}}"
         return "\n\n".join(["::: {.api-entry}", title, *parts, ":::"])

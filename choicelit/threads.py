@@ -7,14 +7,16 @@ __all__ = ['T', 'R', 'cores', 'one_core', 'each', 'heed', 'stoppable']
 
 # %% ../nbs/threads.ipynb #66cba556
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 # %% ../nbs/threads.ipynb #c70d3b8f
 T = TypeVar("T")
@@ -30,12 +32,18 @@ def cores() -> int:
     return 1 if _STOP.get() else max(1, min(cpu_count(), int(limit))) if limit.isdigit() else cpu_count()
 
 
+@lru_cache(1)
+def _pools(modules: int) -> ThreadpoolController:
+    """Finding the libraries' thread pools is slow, so it is done again only once more `modules` have been imported."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     """Keep `each` and the numerical libraries to one thread."""
     token = _STOP.set(threading.Event())
     try:
-        with threadpool_limits(1):
+        with _pools(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _STOP.reset(token)
@@ -47,7 +55,10 @@ def each(function: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R]:
         yield from map(function, pieces)
         return
     stop = threading.Event()
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads, initializer=_STOP.set, initargs=(stop,)) as pool:
+    with (
+        _pools(len(sys.modules)).limit(limits=1),
+        ThreadPoolExecutor(threads, initializer=_STOP.set, initargs=(stop,)) as pool,
+    ):
         try:
             yield from pool.map(function, pieces)
         finally:

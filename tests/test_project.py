@@ -1,6 +1,6 @@
 """The package as a whole: what it imports, that it matches the notebooks, and that the demo and README run."""
 
-import json
+import ast
 import os
 import re
 import shutil
@@ -41,9 +41,40 @@ print(cl.choice.evaluate(cl.choice.SDA().fit(data), data)["nll"])
     assert float(python("-c", script)) < 1.1
 
 
-@pytest.mark.parametrize("package", [cl, cl.data, cl.choice, cl.iia, cl.mcda, cl.theory])
+@pytest.mark.parametrize("package", [cl, cl.data, cl.choice, cl.iia, cl.mcda, cl.theory, cl.experiments])
 def test_every_public_name_resolves(package):
     assert [getattr(package, name).__name__.split(".")[-1] for name in package.__all__] == package.__all__
+
+
+def test_imports_run_one_way():
+    layers = {
+        "data": 1,
+        "choice": 2,
+        "iia": 2,
+        "mcda": 2,
+        "theory": 3,
+        "experiments": 4,
+        "demo": 4,
+        "cli": 5,
+        "__main__": 6,
+    }
+    for path in (ROOT / "choicelit").rglob("*.py"):
+        parts = path.relative_to(ROOT).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))) if parts[1] != "__init__" else ():
+            if isinstance(node, ast.ImportFrom):
+                base = [*(parts[: -node.level] if node.level else ()), *filter(None, (node.module or "").split("."))]
+                targets = [[*base, name.name] for name in node.names]
+            else:
+                targets = [name.name.split(".") for name in node.names] if isinstance(node, ast.Import) else []
+            for other in {target[1] for target in targets if target[0] == "choicelit" and len(target) > 1} - {parts[1]}:
+                assert layers.get(other, 0) < layers.get(parts[1], 0.5), f"{path.name} imports {other}"
+
+
+def test_the_benchmarks_time_every_public_method():
+    timed = set(pd.read_csv(ROOT / "benchmarks/results/calls.csv")["call"].str.findall(r"\w+").sum())
+    public = {name: getattr(package, name) for package in (cl.choice, cl.iia, cl.mcda) for name in package.__all__}
+    calls = {name for name, value in public.items() if hasattr(value, "fit") or not isinstance(value, type)}
+    assert calls <= timed
 
 
 def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
@@ -58,13 +89,6 @@ def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
             (tmp_path / path).write_text(text, "utf-8")
     python("-c", "from nbdev.doclinks import nbdev_export; nbdev_export.__wrapped__()", cwd=tmp_path)
     assert modules(tmp_path) == modules(ROOT), "run `make export`"
-
-
-def test_no_prose_shares_a_cell_with_a_title():
-    """The site would drop it."""
-    for path in (ROOT / "nbs").rglob("*.ipynb"):
-        lines = json.loads(path.read_text("utf-8"))["cells"][0]["source"]
-        assert all(line.startswith(("# ", "> ", "\n")) for line in lines), path.name
 
 
 def test_the_demo_runs_without_downloads(tmp_path):

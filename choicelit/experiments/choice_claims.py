@@ -87,7 +87,7 @@ def _impossible_ranks(_: Tables) -> Estimate:
 
 def _published(data: str) -> Claim:
     value, error = pick(reported("table_1"), data=data, model="SDA")[["top1", "top1 se"]].iloc[0]
-    note = "The data are private." if data == "Amadeus" else f"Needs Kaggle's files: see the option --{data.lower()}."
+    note = "The data are private." if data == "Amadeus" else f"Needs Kaggle's files: see the option `--{data.lower()}`."
     measure = partial(_accuracy, data=f"{data.lower()}_kaggle")
     return Claim(f"SDA's top-1 accuracy on {data}", about(value, 2 * error), measure, note)
 

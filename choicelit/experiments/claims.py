@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['verdict', 'ledger']
 
-# %% ../../nbs/05_experiments.ipynb #cd2d278e
+# %% ../../nbs/05_experiments.ipynb #7c1a8958
 import numpy as np
 import pandas as pd
 
@@ -13,7 +13,7 @@ from . import choice_claims, iia_claims, mcda_claims
 from .estimates import Claim, Estimate, Reported
 from .records import PAPERS, Folder, Tables, folder_of, results
 
-# %% ../../nbs/05_experiments.ipynb #7c1a8958
+# %% ../../nbs/05_experiments.ipynb #47d60099
 def verdict(reported: Reported, ours: Estimate) -> str:
     """`"reproduced"`, `"differs"` or `"not testable here"`."""
     low, high = ours.value - ours.uncertainty, ours.value + ours.uncertainty
@@ -25,7 +25,7 @@ def verdict(reported: Reported, ours: Estimate) -> str:
         settled = reported.low < low and high < reported.high
     return "reproduced" if settled and np.isfinite(ours.value) else "not testable here"
 
-# %% ../../nbs/05_experiments.ipynb #50bf2db2
+# %% ../../nbs/05_experiments.ipynb #c9ab9f06
 _CLAIMS = {"choice": choice_claims.CLAIMS, "iia": iia_claims.CLAIMS, "mcda": mcda_claims.CLAIMS}
 
 

@@ -237,14 +237,14 @@ def _against_the_slide(tables: Tables) -> Figure:
         ax.plot(rows["slide"], rows["error"], "o", markersize=4, alpha=0.8)
         ax.text(2, 32, "not in this run" * rows.empty)
         for _, row in pick(rows, share=50).query("abs(error - slide) > 3.5").iterrows():
-            ax.annotate(row["data"], (row["slide"], row["error"]), (6, -3), textcoords="offset points", size=8)
+            ax.annotate(row["data"], (row["slide"], row["error"]), (-12, 6), textcoords="offset points", size=8)
         ax.set(xlabel="Error on slide 18, %", ylabel="Our error, %", title=learner, xlim=(0, 35), ylim=(0, 35))
     return figure
 
 
 def _retrieval(tables: Tables) -> Figure:
     figure, (panels,) = _panels(1, 2)
-    labels = {"error": "Distance from the true curves", "seconds": "CPU seconds for a fit"}
+    labels = {"error": "Error of the curves", "seconds": "CPU seconds for a fit"}
     for ax, (y, label) in zip(panels, labels.items(), strict=True):
         _lines(ax, means(tables["retrieval"], ["learner", "cases"], [y]).reset_index(), "cases", y, "learner", False)
         _log_x(ax, tables["retrieval"]["cases"])

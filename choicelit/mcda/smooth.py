@@ -17,6 +17,7 @@ from scipy.special import expit
 from ..display import progress
 from ..errors import ConvergenceError
 from .statements import Statements
+from ..threads import one_core
 
 # %% ../../nbs/mcda/smooth.ipynb #bd1c9017
 _PLAUSIBLE = 4.0  # the rise in the loss that agreeing with every statement is worth
@@ -86,6 +87,7 @@ class Logistic:
                 return
         raise ConvergenceError("The value function did not converge in 100 Newton steps.")
 
+    @one_core()  # on matrices this small, the threads of NumPy and SciPy only get in each other's way
     def fit(self) -> None:
         """Find the penalties' strengths and `theta` together."""
         kinds, most = (np.array([getattr(p, name) for p in self.penalties]) for name in ("kind", "most"))
