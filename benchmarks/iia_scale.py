@@ -1,4 +1,4 @@
-"""Time and peak memory of the IIA calls as a survey grows, each size in a fresh process."""
+"""Time and peak memory of the IIA calls on a very large survey, in a fresh process."""
 
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -27,7 +27,5 @@ def measure(blocks: int) -> dict[str, float]:
 
 
 def run() -> pd.DataFrame:
-    sizes = (100, 1000, 10_000)
-    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
-        columns = {f"{blocks:,} blocks": row for blocks, row in zip(sizes, pool.map(measure, sizes), strict=True)}
-    return pd.DataFrame(columns).rename_axis("call").reset_index()
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pd.Series(pool.submit(measure, 10_000).result(), name="10,000 blocks").rename_axis("call").reset_index()

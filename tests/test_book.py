@@ -27,6 +27,7 @@ def test_outputs_hold_no_errors_warnings_progress_bars_or_paths(path):
     for output in (output for cell in cells(path) for output in cell.get("outputs", [])):
         assert output["output_type"] != "error" and output.get("name") != "stderr"
         assert not re.search(STRAY, "".join(output.get("text") or output["data"].get("text/plain", [])))
+        assert "<th>...</th>" not in "".join(output.get("data", {}).get("text/html", [])), "a table is cut short"
 
 
 def test_the_link_check_finds_what_is_broken(tmp_path):
