@@ -1491,6 +1491,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'choicelit/mcda/programs.py'),
                                          'choicelit.mcda.programs.Program.widest_margin': ( 'mcda/programs.html#program.widest_margin',
                                                                                             'choicelit/mcda/programs.py'),
+                                         'choicelit.mcda.programs._clarabel': ( 'mcda/programs.html#_clarabel',
+                                                                                'choicelit/mcda/programs.py'),
                                          'choicelit.mcda.programs._inside': ('mcda/programs.html#_inside', 'choicelit/mcda/programs.py'),
                                          'choicelit.mcda.programs.quadratic_step': ( 'mcda/programs.html#quadratic_step',
                                                                                      'choicelit/mcda/programs.py'),

@@ -71,8 +71,8 @@ def heed() -> None:
         raise CancelledError
 
 # %% ../nbs/threads.ipynb #ed7a307e
-def stoppable(call: Callable[[], R]) -> R:
-    """`call()`, for a long call into a library that releases the GIL."""
+def stoppable(call: Callable[[], R], cancel: Callable[[], None] | None = None) -> R:
+    """`call()`, for a long call into a library that releases the GIL. After Ctrl-C, `cancel()` should end it soon."""
     outcome: Future[R] = Future()
 
     def work() -> None:
@@ -81,7 +81,11 @@ def stoppable(call: Callable[[], R]) -> R:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
-    while not outcome.done():
-        wait([outcome], 0.1)
+    try:
+        threading.Thread(target=work, daemon=cancel is None).start()
+        while not outcome.done():
+            wait([outcome], 0.1)
+    finally:
+        if cancel:
+            cancel()
     return outcome.result()

@@ -2,6 +2,7 @@
 
 import itertools
 
+import clarabel
 import cvxpy as cp
 import numpy as np
 import pandas as pd
@@ -235,8 +236,8 @@ def test_a_narrower_family_settles_more():
 
 
 def test_a_solver_failure_is_never_a_model(monkeypatch):
-    real = cp.Problem.solve
-    monkeypatch.setattr(cp.Problem, "solve", lambda self, solver, **options: real(self, solver, max_iter=2, **options))
+    (settings := clarabel.DefaultSettings()).max_iter = 2
+    monkeypatch.setattr(clarabel, "DefaultSettings", lambda: settings)
     model = UTA(marginals="spline", method="uta")
     with pytest.raises(cl.ConvergenceError, match="solver"):
         model.fit(*smooth(30, 0))

@@ -107,6 +107,8 @@ def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, 
 @contextmanager
 def _cluster(scheduler: str | None) -> Iterator[None]:
     with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces one that has grown, as imports make it
         if scheduler:
             from distributed import Client
 

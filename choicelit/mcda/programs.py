@@ -6,13 +6,16 @@
 __all__ = ['MAX_STATEMENTS', 'STRICT', 'solve', 'Program', 'quadratic_step']
 
 # %% ../../nbs/mcda/programs.ipynb #eceabc69
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import clarabel
 import cvxpy as cp
 import numpy as np
-from scipy import linalg
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
+from scipy import linalg, sparse
 
 from ..display import progress
 from ..errors import ConvergenceError, DataError
@@ -25,11 +28,24 @@ MAX_STATEMENTS = 20_000
 STRICT = 1e-7  # a smaller margin cannot be told from none
 
 
+def _clarabel(problem: cp.Problem) -> None:
+    """`problem.solve`, but with a solver that Ctrl-C can call off. With many cases, QDLDL is its quickest method."""
+    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
+    settings, stop = clarabel.DefaultSettings(), threading.Event()
+    settings.verbose, settings.direct_solve_method = False, "qdldl"
+    quadratic = sparse.triu(data.get("P", sparse.csc_array(2 * data["c"].shape))).tocsc()
+    solver = clarabel.DefaultSolver(
+        quadratic, data["c"], data["A"], data["b"], dims_to_solver_cones(data["dims"]), settings
+    )
+    solver.set_termination_callback(lambda _: stop.is_set())
+    problem.unpack_results(stoppable(solver.solve, stop.set), chain, inverse)
+
+
 def solve(problem: cp.Problem, may_be_infeasible: bool = False) -> bool:
-    """Whether it has a solution. A failure is an error. With many cases, QDLDL is far quicker than the default."""
+    """Whether it has a solution. A failure is an error."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of results good to only five digits
-            stoppable(lambda: problem.solve(cp.CLARABEL, direct_solve_method="qdldl"))
+            _clarabel(problem)
     except cp.SolverError as error:
         raise ConvergenceError(f"The solver failed. Try a lower degree, or fewer pieces. {error}") from error
     if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
