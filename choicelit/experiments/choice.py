@@ -19,6 +19,7 @@ import pandas as pd
 
 from .. import theory
 from ..choice.base import ChoiceModel
+from ..choice.comparison import paper_split
 from ..choice.context_logit import ContextLogit
 from ..choice.logit import MNL
 from ..choice.mechanisms import CLASSICS
@@ -132,9 +133,7 @@ _BANDS = {"2–3": 3, "4–5": 5, "6–10": 10, "11–20": 20, "21–30": 30, "3
 
 def _fit(data: Choices, model: ChoiceModel, split: int, sample: int, trials: int) -> tuple[ChoiceModel, Choices]:
     """The model, tuned on one split, and that split's test sets."""
-    rng = np.random.default_rng([SEED, split])
-    drawn = data.take(np.sort(rng.permutation(len(data))[:sample]))
-    train, valid, test = drawn.split(0.5, 0.25, 0.25, random_state=SEED + split)
+    train, valid, test = paper_split(data, sample, np.random.default_rng([SEED, split]), SEED + split)
     if "device" in model.get_params():
         model = type(model)(**model.get_params() | {"device": "cpu"})
     ranges = next((ranges for kind, ranges in _RANGES.items() if isinstance(model, kind)), None)

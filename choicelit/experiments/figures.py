@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -26,7 +25,6 @@ from .tables import ablations, by_size, means, slide_18
 
 # %% ../../nbs/experiments/figures.ipynb #663363c5
 _MARKERS = "os^Dv<>PX"
-_LOOKS: WeakKeyDictionary[Any, dict[Any, int]] = WeakKeyDictionary()  # the order of the lines in each figure
 
 
 def _panels(rows: int, columns: int, width: float = 4.2, height: float = 3.1) -> tuple[Figure, np.ndarray]:
@@ -38,10 +36,14 @@ def _panels(rows: int, columns: int, width: float = 4.2, height: float = 3.1) ->
     return figure, grid
 
 
+def _labelled(figure: Any) -> dict[str, Any]:
+    return {label: line for ax in figure.axes for line, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+
+
 def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool = True) -> None:
     """The mean of `y` against `x`, with a line for each value of `by`. A value has one look in all the panels."""
     for name, rows in table.groupby(by, sort=False):
-        k = _LOOKS.setdefault(ax.figure, {}).setdefault(name, len(_LOOKS[ax.figure]))
+        k = [*_labelled(ax.figure), name].index(name)
         groups, colour = rows.groupby(x)[y], PALETTE[k % len(PALETTE)]
         mean, error = groups.mean(skipna=False), groups.sem()
         ax.plot(
@@ -57,7 +59,7 @@ def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool =
 
 
 def _legend(figure: Figure, columns: int = 4) -> Figure:
-    entries = {label: line for ax in figure.axes for line, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    entries = _labelled(figure)
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 

@@ -105,7 +105,8 @@ def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, 
 
 
 @contextmanager
-def _cluster(scheduler: str | None) -> Iterator[None]:
+def _workers(scheduler: str | None) -> Iterator[None]:
+    """Set joblib up, for local processes or for a Dask cluster."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces one that has grown, as imports make it
@@ -154,7 +155,7 @@ def run_tasks(
         done = {key: (rows, seconds) for key, rows, seconds in db.execute("SELECT * FROM results")}
         waiting = {key: task for key, task in zip(keys, tasks, strict=True) if key not in done}
         reused = sum(key in done for key in keys)
-        with _cluster(scheduler), progress("Running", len(waiting), "task") as bar:
+        with _workers(scheduler), progress("Running", len(waiting), "task") as bar:
             for last in (False, False, True):  # the death of a worker can take the whole pool with it
                 parallel = joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")
                 try:
