@@ -6,7 +6,6 @@
 __all__ = ['demo_choice', 'demo_iia', 'demo_sorting', 'run_demo']
 
 # %% ../nbs/demo.ipynb #297e430d
-import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -15,6 +14,7 @@ from matplotlib.axes import Axes
 from sklearn.model_selection import train_test_split
 
 import choicelit as cl
+from .errors import without_data_warnings
 
 # %% ../nbs/demo.ipynb #7b1312a1
 def _write(ax: Axes, title: str, path: Path) -> None:
@@ -26,7 +26,7 @@ def _write(ax: Axes, title: str, path: Path) -> None:
 def demo_choice(out: Path) -> pd.DataFrame:
     """SDA against MNL, on Swissmetro respondents whom neither has seen."""
     train, valid, test = cl.datasets.load("swissmetro").split(0.5, 0.25, 0.25, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=cl.DataWarning):  # the note below says it in brief
+    with without_data_warnings():  # the note below says it in brief
         mnl = cl.choice.MNL().fit(train)
     sda = cl.choice.SDA(random_state=0).fit(train, validation=valid)
     scores = {"MNL": cl.choice.evaluate(mnl, test), "SDA": cl.choice.evaluate(sda, test)}
@@ -74,7 +74,7 @@ def demo_sorting(out: Path) -> float:
     X, X_test, y, y_test = train_test_split(cars.X, cars.y, test_size=0.25, stratify=cars.y, random_state=0)
     sorter = cl.mcda.MRSort(cars.directions, cars.categories, random_state=0).fit(X, y)
     accuracy = sorter.score(X_test, y_test)
-    print(f"3. Sorting cars by fuel economy: Auto MPG, learned from {len(X)} cars\n\n{sorter.rule_}\n")
+    print(f"3. Sorting cars by fuel economy: Auto MPG, learned from {len(X)} cars\n\n{sorter.rule_!r}\n")
     print(f"It sorts {accuracy:.0%} of {len(X_test)} other cars correctly.\n")
     sorter.rule_.to_frame().assign(majority=sorter.rule_.majority).to_csv(
         out / "sorting_rule.csv", encoding="utf-8-sig"

@@ -53,6 +53,14 @@ def _encode(value: Any) -> Any:
     raise DataError(f"Cannot save {value!r}, a {type(value).__name__}. Use text, numbers, dates or tuples of them.")
 
 
+def _decode_array(dtype: str, shape: list[int], entries: list[Any]) -> np.ndarray:
+    if np.dtype(dtype).kind in "biuf":
+        if not all(isinstance(entry, int | float) for entry in entries):
+            raise ValueError("an array holds something other than numbers")
+        return np.array(entries, dtype).reshape(shape)
+    return np.fromiter(entries, object).reshape(shape)  # labels, among the settings
+
+
 def _decode(value: Any) -> Any:
     if isinstance(value, list):
         return [_decode(v) for v in value]
@@ -66,7 +74,7 @@ def _decode(value: Any) -> Any:
         case "dict":
             return dict(content)
         case "array":
-            return np.fromiter(content[2], dtype=content[0]).reshape(content[1])
+            return _decode_array(*content)
         case "series":
             return pd.Series(*content)
         case "interval":
@@ -92,7 +100,7 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KINDS = {
     "adarank": ("choicelit.choice", "AdaRank"),
     "context_logit": ("choicelit.choice", "ContextLogit"),
@@ -113,8 +121,13 @@ _KINDS = {
 }
 
 
+def _class_of(kind: str) -> Any:
+    module, name = _KINDS[kind]
+    return getattr(import_module(module), name)
+
+
 class Saveable:
-    """Gives an estimator `save`. A subclass names its `_kind`, and gives `_state` and `_restore`."""
+    """Gives an estimator `save`. A subclass names its `_kind`, and gives `_state`, `_restore` and `_check_loaded`."""
 
     _kind: ClassVar[str]
 
@@ -124,12 +137,22 @@ class Saveable:
     def _restore(self, state: dict[str, Any]) -> None:
         raise NotImplementedError
 
+    def _check_loaded(self) -> None:
+        """Raise a `ValueError` if the state that was restored cannot give predictions."""
+        raise NotImplementedError
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a JSON file, which `choicelit.load` reads."""
         from sklearn.base import BaseEstimator
         from sklearn.utils.validation import check_is_fitted
 
         check_is_fitted(self)
+        loads_as = _class_of(self._kind)
+        if type(self) is not loads_as:
+            raise DataError(
+                f"Cannot save a {type(self).__name__}: a file holds no code, so it would load as a plain "
+                f"{loads_as.__name__}. Use pickle or joblib for your own subclasses."
+            )
         params = BaseEstimator.get_params(self, deep=False)
         if isinstance(params.get("random_state"), np.random.Generator | np.random.RandomState):
             params["random_state"] = None  # a generator has moved on since the fit, and would not repeat it
@@ -143,22 +166,22 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote."""
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
-    except ValueError as error:
+    except (RecursionError, ValueError) as error:
         raise DataError(f"{path} is not a saved model, or was cut short: {error}") from None
     if not isinstance(document, dict) or document.get("format") != "choicelit":
         raise DataError(f"{path} is JSON, but not a choicelit model.")
     version, kind = document.get("version"), str(document.get("kind"))
-    if version != FORMAT_VERSION or kind not in _KINDS:
+    if version not in range(1, FORMAT_VERSION + 1) or kind not in _KINDS:
         raise DataError(
             f"{path} holds a {kind!r} model in format version {version!r}, which this choicelit cannot read. "
             "If a newer choicelit saved it, upgrade."
         )
-    module, name = _KINDS[kind]
-    estimator = getattr(import_module(module), name)
+    estimator = _class_of(kind)
     try:
         params, state = ({key: _decode(v) for key, v in document[part].items()} for part in ("params", "state"))
         model = estimator(**params)
         model._restore(state)
-    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        model._check_loaded()
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise DataError(f"{path} is a damaged model file: {error!r}") from error
     return model

@@ -202,8 +202,7 @@ def test_willingness_to_pay_ends_where_a_wald_test_rejects(table, long):
             stats.norm.ppf(0.95)
         )
     noise = MNL().fit(long(table.assign(price=np.random.default_rng(0).normal(size=1800))))
-    with warnings.catch_warnings(action="ignore", category=cl.DataWarning):  # its sign is a toss-up
-        assert noise.willingness_to_pay().loc["quality", ["low", "high"]].tolist() == [-np.inf, np.inf]
+    assert noise.willingness_to_pay().loc["quality", ["low", "high"]].tolist() == [-np.inf, np.inf]
 
 
 @pytest.mark.parametrize(

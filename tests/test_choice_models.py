@@ -87,7 +87,9 @@ def test_order_of_rows_and_columns_does_not_matter(model):
 def test_sets_of_any_size_and_extreme_values(model):
     table = middle_wins(1700, 2).assign(task=[0] + [1] * 5000 + [2] * 99)
     table.loc[5050, "price"] = 1e9
-    p = model.predict_proba(build(table, item=None, chosen=None))
+    place = table.groupby("task").cumcount()
+    table["item"] = place.astype(object).mask(place < 3, place.map(dict(enumerate("abc"))))
+    p = model.predict_proba(build(table, chosen=None))
     assert_allclose(p.groupby(table["task"]).sum(), 1, atol=1e-9)
 
 
@@ -124,7 +126,8 @@ def test_every_model_takes_an_outside_option_and_answers_what_if(model, table):
     table = table.assign(chosen=table["chosen"] * (table["price"] < 2))
     data = build(table, features=["price", "quality"], outside="none")
     fitted = clone(model).set_params(**{"interactions": ()} if "interactions" in model.get_params() else {}).fit(data)
-    result = cl.choice.what_if(fitted, data, remove="a", add={"d": {"like": "b", "price": 1}}).to_frame()
+    new = {"like": "b", "price": 1} if fitted.design_.features else {"like": "b"}  # a random choice heeds no price
+    result = cl.choice.what_if(fitted, data, remove="a", add={"d": new}).to_frame()
     assert list(result.index) == ["a", "b", "c", "none", "d"] and result.loc["a", "after"] == 0
     assert_allclose(result[["before", "after"]].sum(), 1)
     assert fitted.predict_proba(data).sum() / 600 == pytest.approx(1 - result.loc["none", "before"])

@@ -59,9 +59,17 @@ def test_a_download_is_cached(served):
     assert downloads.on_disk("a.csv") and downloads.fetch("a.csv").read_bytes() == b"x\n1\n"
 
 
-def test_a_changed_download_is_refused(served):
+def test_a_download_is_tried_again(served, monkeypatch):
+    content = served.read_bytes()
+    served.unlink()
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: served.write_bytes(content))
+    assert downloads.fetch("a.csv").read_bytes() == content
+
+
+def test_a_changed_download_is_refused(served, monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     served.write_bytes(b"x\n2\n")
-    with pytest.raises(OSError, match="CHOICELIT_DATA.*SHA256"):
+    with pytest.raises(OSError, match="under the name a.csv.*CHOICELIT_DATA.*SHA256"):
         downloads.fetch("a.csv")
     assert not downloads.on_disk("a.csv")
 

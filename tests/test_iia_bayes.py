@@ -198,3 +198,45 @@ def test_the_papers_estimates(dataset, name, perturb_widest, sigma, sigma_p, p):
     fits = (posterior(survey, "iia", draws=3000, random_state=seed) for seed in range(3))
     ours = [posterior_predictive_check(fit, random_state=seed).p_value for seed, fit in enumerate(fits)]
     assert np.mean(ours) == pytest.approx(p, abs=4 * np.sqrt(p / 12_000))
+
+
+def test_single_answers_against_importance_sampling():
+    """The posterior means, from a million draws of the prior weighted by their likelihood."""
+    design = [(0, 1, 2), (0, 1), (1, 2)] * 4
+    picks = [0, 0, 1, 0, 0, 1, 0, 0, 2, 1, 0, 1]
+    rows = [(q, item, int(item == picks[q])) for q, options in enumerate(design) for item in options]
+    survey = cl.Survey.from_counts(pd.DataFrame(rows, columns=["question", "item", "count"]))
+    rng = np.random.default_rng(0)
+    scales = np.abs(rng.normal(size=(2, 10**6))) * [[2], [1]]
+    scores = scales[0] * rng.normal(size=(3, 10**6))
+    weight = np.ones(10**6)
+    for options, pick in zip(design, picks, strict=True):
+        odds = np.exp(scores[list(options)] + scales[1] * rng.normal(size=(len(options), 10**6)))
+        weight *= odds[options.index(pick)] / odds.sum(0)
+    found = cl.iia.posterior(survey, draws=20_000, random_state=0).summary["mean"]
+    np.testing.assert_allclose(found, scales @ weight / weight.sum(), atol=0.025)
+
+
+def test_scores_carried_one_by_one_give_the_same_posterior(monkeypatch):
+    survey = cl.iia.simulate_survey(6, sigma_p=0.5, perturb_first=True, random_state=0)
+    together = cl.iia.posterior(survey, draws=20_000, random_state=0).summary
+    monkeypatch.setattr("choicelit.iia.sampler._WIDEST", 0)
+    apart = cl.iia.posterior(survey, draws=20_000, random_state=1).summary
+    error = np.hypot(*(table["sd"] / np.sqrt(table["ess"]) for table in (together, apart)))
+    assert ((together["mean"] - apart["mean"]).abs() < 4 * error).all()
+
+
+def test_pymc_chains_start_apart(monkeypatch):
+    import pymc as pm
+
+    starts = []
+    sample = pm.sample
+
+    def watched(*arguments, **options):
+        trace = sample(*arguments, **options)
+        starts.append(float(options["initvals"]["sigma_log__"]))
+        return trace
+
+    monkeypatch.setattr(pm, "sample", watched)
+    cl.iia.posterior(cl.iia.simulate_survey(4, random_state=0), "iia", engine="pymc", random_state=0)
+    assert len(set(starts)) == len(starts) >= 4

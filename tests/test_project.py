@@ -30,7 +30,7 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_choice_models_need_only_the_numerical_libraries():
-    absent = ["matplotlib", "pooch", "pyarrow", "bs4", "python_calamine", "nbdev", "fastcore", "IPython"]
+    absent = ["matplotlib", "pooch", "pyarrow", "chardet", "pyreadstat", "python_calamine", "nbdev", "fastcore", "IPython"]
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({absent}))

@@ -130,6 +130,14 @@ def test_a_worker_of_another_version_refuses():
     assert not rows and "another version of numpy" in error
 
 
+def test_a_worker_may_differ_by_a_patch_or_a_build():
+    here = runner.versions()
+    series = {name: ".".join(here[name].split(".")[:2]) for name in ("python", "torch")}
+    there = here | {"python": series["python"] + ".99", "torch": series["torch"] + ".0+cu130"}
+    _, rows, error, _ = runner._attempt("", sums(pd.DataFrame({"x": [1]}), [1])[0], there)
+    assert rows and not error
+
+
 def test_a_failure_is_reported_retried_and_never_averaged_away(tmp_path):
     for reused in (0, 2):
         run = run_tasks(sums(pd.DataFrame({"x": [1, 2]}), [1, 0, 2]), tmp_path / "db", jobs=1)

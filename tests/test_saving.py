@@ -109,3 +109,51 @@ def test_loading_a_pickle_runs_nothing(tmp_path):
     with pytest.raises(cl.DataError, match="not a saved model"):
         cl.load(tmp_path / "m.json")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_subclass_does_not_save_as_its_parent(table, long, tmp_path):
+    class Mine(cl.choice.MNL):
+        pass
+
+    with pytest.raises(cl.DataError, match="Mine.*plain MNL"):
+        Mine().fit(long(table)).save(tmp_path / "m.json")
+
+
+def numbers_in(part):
+    """The container and key of each number, but only the first three in a long list."""
+    keys = part if isinstance(part, dict) else range(len(part) if len(part) < 30 else 3)
+    for key in keys:
+        if isinstance(part[key], dict | list):
+            yield from numbers_in(part[key])
+        elif isinstance(part[key], int | float) and not isinstance(part[key], bool):
+            yield part, key
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("damage", [None, 10**9])
+@pytest.mark.parametrize("path", sorted(STORED.glob("v1/*.json")), ids=lambda path: path.stem)
+def test_a_damaged_number_is_refused_or_harmless(path, damage, tmp_path):
+    document = json.loads(path.read_text())
+    places = [place for place in numbers_in(document["state"]) if damage is None or isinstance(place[0][place[1]], int)]
+    sorts = path.stem in ("mrsort", "ncs", "uta", "utadis", "choquistic")
+    data = cl.datasets.load("auto_mpg").X[::10] if sorts else cl.datasets.load("modecanada").take(range(100, 115))
+    for part, key in places[:: 1 + len(places) // 80]:
+        kept, part[key] = part[key], damage
+        (tmp_path / "m.json").write_text(json.dumps(document))
+        part[key] = kept
+        try:
+            model = cl.load(tmp_path / "m.json")
+        except cl.DataError:
+            continue
+        assert np.isfinite(getattr(model, "predict_proba", model.predict)(data)).all()
+
+
+@pytest.mark.parametrize("setting", ["dimension", "hidden", "members", "vector"])
+def test_a_huge_saved_size_is_refused_at_once(setting, table, long, tmp_path):
+    cl.choice.SDA(max_epochs=1).fit(long(table)).save(tmp_path / "m.json")
+    document = json.loads((tmp_path / "m.json").read_text())
+    settings = dict(document["state"]["settings"]["dict"]) | {setting: 10**9}
+    document["state"]["settings"]["dict"] = list(settings.items())
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    with pytest.raises(cl.DataError, match="damaged.*do not fit"):
+        cl.load(tmp_path / "m.json")

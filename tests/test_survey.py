@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -59,7 +60,7 @@ def test_targets_never_share_a_block():
     table = RESPONSES.assign(options="001|None", target=list("xxyy"), cohort=1)
     assert cl.Survey.from_responses(table, block="cohort").blocks.tolist() == [(1, "x"), (1, "y")]
     assert cl.Survey.from_responses(table, target=None).n_questions == 1
-    with pytest.warns(cl.DataWarning, match="'x', 'X'"):
+    with pytest.raises(cl.DataError, match="'x', 'X' differ only in case"):
         cl.Survey.from_responses(table.assign(target=list("xxXX")))
 
 
@@ -81,3 +82,62 @@ def test_counts_round_trip():
 def test_bad_counts(change, said):
     with pytest.raises(cl.DataError, match=said):
         cl.Survey.from_counts(pd.DataFrame({"question": 1, "item": ["a", "b"], "count": [3, 4]}).assign(**change))
+
+
+@pytest.fixture
+def answers():
+    return cl.iia.simulate_answers(cl.iia.design_survey(range(30), 4, random_state=0), random_state=0)
+
+
+def test_a_target_under_another_heading_is_asked_for(answers):
+    clean = cl.Survey.from_responses(answers)
+    table = answers[["participant", "target", "options", "choice"]]
+    table = table.rename(columns={"target": "Target word", "participant": "Subject"})
+    for named in ({}, {"participant": "Subject"}):
+        with pytest.raises(cl.DataError, match="target='Target word'.*target=None"):
+            cl.Survey.from_responses(table, **named)
+    survey = cl.Survey.from_responses(table, target="Target word")
+    assert survey.to_frame().equals(clean.to_frame())
+    assert survey.participants.equals(clean.participants)
+    assert len(cl.Survey.from_responses(table, target=None).blocks) == 1
+    assert cl.Survey.from_responses(table, target="Target word", participant=None).participants is None
+
+
+def test_columns_that_cannot_be_targets_raise_no_question(answers):
+    rng = np.random.default_rng(0)
+    table = answers[["options", "choice"]].assign(row=range(len(answers)), study="pilot")
+    table["seconds"] = rng.uniform(1, 9, len(table)).round(1)
+    assert len(cl.Survey.from_responses(table).blocks) == 1
+
+
+def test_counts_ask_for_their_target_too():
+    table = cl.iia.simulate_survey(3, random_state=0).to_frame()[["block", "question", "item", "count"]]
+    table["question"] += 10 * table["block"]
+    with pytest.raises(cl.DataError, match="target='Anchor'"):
+        cl.Survey.from_counts(table.rename(columns={"block": "Anchor"}))
+
+
+COUNTED = pd.DataFrame({"question": [1, 1, 1, 2, 2], "item": list("abcab"), "count": [9, 4, 7, 3, 12]})
+
+
+@pytest.mark.parametrize(
+    "totals",
+    [
+        [(1, "Total", 20), (2, "Total", 15)],
+        [(1, "Summe", 20), (2, "SUMME", 15)],
+        [("All", "a", 12), ("All", "b", 16), ("All", "c", 7), (1, "All", 20), (2, "All", 15), ("All", "All", 35)],
+        [("Grand Total", None, 35)],
+    ],
+    ids=["by question", "German", "both margins", "grand total"],
+)
+def test_totals_are_skipped_aloud(totals):
+    table = pd.concat([COUNTED, pd.DataFrame(totals, columns=COUNTED.columns)], ignore_index=True)
+    with pytest.warns(cl.DataWarning, match=f"Skipped {len(totals)} rows of totals"):
+        assert counts(cl.Survey.from_counts(table)) == COUNTED.to_numpy().tolist()
+
+
+def test_a_brand_called_total_stays_and_a_doubtful_total_is_refused():
+    assert "Total" in cl.Survey.from_counts(COUNTED.replace({"a": "Total"})).items
+    more = pd.DataFrame({"question": [1, 2], "item": "Total", "count": [21, 15]})
+    with pytest.raises(cl.DataError, match="looks like a total.*row 5"):
+        cl.Survey.from_counts(pd.concat([COUNTED, more], ignore_index=True))

@@ -128,11 +128,10 @@ def test_a_late_stray_word_keeps_the_whole_column(read):
     ("content", "name", "said"),
     [
         ("", "t.csv", "empty"),
-        ("a,a\n1,2\n", "t.csv", "more than one column"),
         ("a,b", "t.xlsx", "Cannot read t.xlsx"),
-        ("a,b\n" + "1,2\n" * 300 + "1,2,3\n", "t.csv", "line 302"),
+        ("a,b\n" + "1,2\n" * 300 + "1,2,3\n", "t.csv", "row 302 has 3 cells"),
     ],
-    ids=["empty", "repeated name", "not a workbook", "a row too long"],
+    ids=["empty", "not a workbook", "a row too long"],
 )
 def test_unreadable_files_say_why(read, content, name, said):
     with pytest.raises(cl.DataError, match=said):

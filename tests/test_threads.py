@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -68,3 +69,19 @@ for n in (1, 30_000):
         finally:
             child.kill()
     assert "KeyboardInterrupt" in errors and child.returncode == -signal.SIGINT, errors
+
+
+def test_ctrl_c_calls_off_the_integer_program(monkeypatch):
+    def interrupt(*_):
+        time.sleep(1)
+        raise KeyboardInterrupt
+
+    cases = cl.mcda.simulate_cases(5, 3, 300, noise=0.2, random_state=0)[:2]
+    before = set(threading.enumerate())
+    monkeypatch.setattr(threads, "wait", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        cl.mcda.MRSort(method="mip", time_limit=600, random_state=0).fit(*cases)
+    for solver in set(threading.enumerate()) - before:
+        if "work" in solver.name:
+            solver.join(30)
+            assert not solver.is_alive()

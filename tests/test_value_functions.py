@@ -40,6 +40,7 @@ def marginal_error(model):
 @pytest.mark.parametrize(("monotone", "margin"), [("everywhere", 0.20834), ("range", 0.22366)])
 def test_the_worked_example_of_slides_40_to_44(monotone, margin):
     X, settings = [[10, 7], [6, 8], [7, 5]], {"ranges": {0: (0, 10), 1: (0, 10)}, "monotone": monotone}
+    settings["best"] = "highest"
     values = UTA("max", marginals="polynomial", degree=3, method="margin", **settings).fit(X, [3, 2, 1]).predict(X)
     assert -np.diff(values).max() == pytest.approx(margin, abs=1e-5)
 

@@ -6,7 +6,9 @@
 __all__ = ['log_softmax', 'first_best', 'cuts_of', 'check_choices', 'outcomes', 'weighted', 'require_counts', 'ChoiceModel']
 
 # %% ../../nbs/choice/base.ipynb #7f4292a0
-from typing import Self
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .design import Design
+from ..data.cells import match
 from ..data.choices import Choices
 from ..errors import DataError
 from ..saving import Saveable
@@ -54,9 +57,21 @@ def outcomes(data: Choices) -> tuple[np.ndarray, np.ndarray]:
 
 
 def weighted(data: Choices) -> Choices:
-    """Without the sets whose weight is 0."""
-    weight = outcomes(data)[1]
-    return data if weight.all() else data.take(weight > 0)
+    """The data as they would be without the sets whose weight is 0, and so without the levels that only those have."""
+    check_choices(data)
+    if data.weight is None or data.weight.all():
+        return data
+    if not data.weight.any():
+        raise DataError("Every set has weight 0.")
+    kept = data.take(data.weight > 0)
+    values = kept.values.copy()
+    levels = dict(kept.levels)
+    for name, known in data.levels.items():
+        column = data.features.index(name)
+        lost = np.setdiff1d(data.values[:, column], values[:, column]).astype(int)
+        levels[name] = known.delete(lost)
+        values[:, column] -= np.searchsorted(lost, values[:, column])
+    return replace(kept, values=values, levels=levels)
 
 
 def require_counts(model: BaseEstimator, *names: str) -> None:
@@ -77,6 +92,47 @@ class ChoiceModel(Saveable, BaseEstimator):
 
     def _log_proba(self, data: Choices) -> np.ndarray:
         raise NotImplementedError
+
+    def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
+        """Why the effect of a feature, which enters through these of the design's `columns`, is not known."""
+        return ""
+
+    def require_learned(self, feature: Hashable, level: Any = None, between_items: bool = True) -> None:
+        """Refuse a feature whose effect the model cannot tell, since any response to it would be made up.
+
+        Parameters
+        ----------
+        feature : label
+        level : label, optional
+            Of a categorical feature, if only that level matters.
+        between_items : bool
+            Whether the feature is to differ between the items of a set.
+
+        Raises
+        ------
+        DataError
+            If the model does not use the feature, or could not identify its effect.
+        """
+        check_is_fitted(self)
+        design = self.design_
+        position = match([feature], design.features)[0]
+        if position < 0:
+            raise DataError(f"The model does not use {feature!r}, so it cannot say what changing it would do.")
+        name = design.features[position]
+        known = design.levels.get(name, [])
+        place = match([level], known)[0]
+        if name in design.tied:
+            reason = "it is the same for each item throughout, so the item constants stand for it"
+        elif between_items and name in design.traits:
+            reason = "it never differs between the items of a set"
+        else:
+            reason = self._why_unlearned(name, design.involves(name, known[place] if place > 0 else None))
+        if reason:
+            raise DataError(f"The model could not identify the effect of {feature!r}: in the training data {reason}.")
+
+    def _check_loaded(self) -> None:
+        if not np.isfinite(self._log_proba(self.design_.example())).all():
+            raise ValueError("it predicts NaN")
 
     def row_log_proba(self, data: Choices) -> np.ndarray:
         """The log-probability of each row of `data.values`."""

@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .base import cuts_of, log_softmax, outcomes
+from .base import cuts_of, log_softmax, outcomes, weighted
 from .design import MAX_COLUMNS, Design, fixed_in_sets, locate
 from .estimates import LogitModel, diagnose, sum_by
 from .newton import Logit, LogitFit, solve
@@ -98,6 +98,7 @@ class ContextLogit(LogitModel):
         """Maximise the likelihood of `data`, under the prior."""
         if self.prior != "auto" and (isinstance(self.prior, str) or not self.prior >= 0):
             raise ValueError(f"prior must be 'auto', or a number from 0 up, not {self.prior!r}.")
+        data = weighted(data)
         chosen, weight = outcomes(data)
         design = Design.of(data, self.constants, self.reference, self.interactions, centred=True, keep_traits=True)
         X, own = design.matrix(data), design.own_names
@@ -170,6 +171,10 @@ class ContextLogit(LogitModel):
             prior=prior,
         )
         return self
+
+    def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
+        serves_as_context = (self.notes_.to_numpy()[: len(columns)] == "context only")[columns].any()
+        return "" if serves_as_context else super()._why_unlearned(feature, columns)
 
     def _fewest_clusters(self, design: Design, coefficients: int) -> int:
         return min(coefficients, len(design.names)) if self.prior else coefficients

@@ -22,6 +22,9 @@ from ..data.choices import Choices
 from ..errors import ConvergenceError, DataError, some, warn
 
 # %% ../../nbs/choice/estimates.ipynb #0bee3b60
+_STANDS_IN = "collinear, includes the effect of {}"
+
+
 def diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices) -> list[str]:
     """Warn of the coefficients that the data cannot give, and return a note for each column."""
     if len(fit.aliases) == len(names):
@@ -35,7 +38,7 @@ def diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices)
     for j, others in fit.aliases.items():
         notes[j] = "collinear, left out" if others else "unidentified"
         for k in others:
-            notes[k] = f"collinear, includes the effect of {names[j]}"
+            notes[k] = _STANDS_IN.format(names[j])
         if others:
             warn(
                 f"{names[j]!r} and {some((names[k] for k in others), 12)} are linearly dependent within sets, so their "
@@ -145,6 +148,20 @@ class LogitModel(ChoiceModel):
     def _fewest_clusters(self, design: Design, coefficients: int) -> int:
         return coefficients
 
+    def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
+        own = self._tastes()[0]
+        if not np.nan_to_num(self.coef_.to_numpy()[own])[columns].any():
+            collinear = self.notes_.iloc[own[columns]].str.startswith("collinear").any()
+            return "it moves in step with other columns" if collinear else "it never differs between the items of a set"
+        # Columns that stand in for each other do no harm if they all belong to this feature.
+        whole = self.design_.involves(feature)
+        for left_out, name in enumerate(self.design_.names):
+            stand_ins = self.notes_.to_numpy()[own] == _STANDS_IN.format(name)
+            stand_ins[left_out] = stand_ins.any()
+            if (stand_ins & columns).any() and (stand_ins & ~whole).any():
+                return f"it moves in step with {some(self.coef_.index[own][stand_ins & ~whole])}"
+        return ""
+
     def summary(self) -> pd.DataFrame:
         """Each coefficient with its standard error, two-sided p-value and 95% interval, and a note if it has none."""
         check_is_fitted(self)
@@ -172,7 +189,14 @@ class LogitModel(ChoiceModel):
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
         slope, z, tables = self._price_columns(price, data), special.ndtri((1 + level) / 2), []
-        for columns in self._tastes():
+        self.require_learned(price)
+        deters = [not self._attracts(columns, slope, z) for columns in self._tastes()]
+        if not all(deters):
+            problem = f"A higher {price!r} makes an item more likely to be chosen"
+            if not any(deters):
+                raise DataError(f"{problem}, so there is no willingness to pay. Look for a feature that goes with it.")
+            warn(f"{problem} in some classes, so their willingness to pay is NaN.")
+        for columns, defined in zip(self._tastes(), deters, strict=True):
             coef, covariance = self.coef_.to_numpy()[columns], self.covariance_.to_numpy()[np.ix_(columns, columns)]
             paid, other = slope != 0, slope == 0
             a, b = coef[other], coef[paid] @ slope[paid]
@@ -181,8 +205,8 @@ class LogitModel(ChoiceModel):
                 covariance[other][:, paid] @ slope[paid],
                 slope[paid] @ covariance[paid][:, paid] @ slope[paid],
             )
-            if b > 0:
-                warn(f"A higher {price!r} makes an item more likely to be chosen, so willingness to pay means little.")
+            if not defined:
+                b = np.nan
             wtp, lead, half = -a / b, b**2 - z**2 * bb, a * b - z**2 * ab
             reach = np.sqrt(np.maximum(half**2 - lead * (a**2 - z**2 * aa), 0))
             low, high = (-np.inf, np.inf) if lead <= 0 else ((-half - reach) / lead, (-half + reach) / lead)
@@ -193,6 +217,13 @@ class LogitModel(ChoiceModel):
                 )
             )
         return pd.concat(tables)
+
+    def _attracts(self, columns: np.ndarray, slope: np.ndarray, z: float) -> bool:
+        """Whether a higher price clearly attracts the people whose coefficients are in these `columns`."""
+        paid = columns[slope != 0]
+        slope = slope[slope != 0]
+        variance = slope @ self.covariance_.to_numpy()[np.ix_(paid, paid)] @ slope
+        return bool(self.coef_.to_numpy()[paid] @ slope > z * np.sqrt(np.nan_to_num(variance)))
 
     def _price_columns(self, price: Hashable, data: Choices | None) -> np.ndarray:
         """How much each of the design's columns rises with the price."""

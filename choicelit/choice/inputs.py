@@ -6,10 +6,10 @@
 __all__ = ['views', 'Encoding', 'Batch', 'Encoded']
 
 # %% ../../nbs/choice/inputs.ipynb #d71c0e38
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Self
 
 import numpy as np
@@ -91,6 +91,12 @@ class Batch:
     span: slice  # where these sets stand in the pass
 
 
+def _shared(array: np.ndarray) -> Tensor:
+    """A tensor on the array's own memory, which we only read. Given a read-only array as such, torch would warn."""
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return torch.from_numpy(np.asarray(SimpleNamespace(__array_interface__=interface, owner=array)))
+
+
 class Encoded:
     """Choice sets on a device. `logits` holds each member's coefficients, in the features' own units."""
 
@@ -104,8 +110,7 @@ class Encoded:
         nests: Nests | None = None,
     ) -> None:
         self.offsets, self.device, self.anchored = data.offsets, device, bool(logits.any())
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch warns of a read-only array
-            self._x = torch.from_numpy(X).to(device)
+        self._x = _shared(X).to(device)
         self._gaps, self._inside = (
             encoding.view.max() >= X.shape[1],
             None if (inside := _inside(data)) is None else inside.to(device),

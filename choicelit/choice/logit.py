@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .base import log_softmax, outcomes
+from .base import log_softmax, outcomes, weighted
 from .design import Design
 from .estimates import LogitModel, diagnose
 from .newton import Logit
@@ -48,6 +48,7 @@ class MNL(LogitModel):
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Maximise the likelihood of `data`. A logit needs no `validation` sets; all models accept them."""
+        data = weighted(data)
         chosen, weight = outcomes(data)
         if not self.ridge >= 0:
             raise ValueError(f"ridge must be 0 or more, not {self.ridge!r}.")

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from .base import ChoiceModel, cuts_of, first_best, outcomes
+from .base import ChoiceModel, cuts_of, first_best, outcomes, weighted
 from .scenarios import regroup
 from ..data.choices import Choices, rows_of
 from ..display import progress
@@ -49,6 +49,7 @@ def score_sets(model: ChoiceModel, data: Choices) -> pd.DataFrame:
 
 def evaluate(model: ChoiceModel, data: Choices) -> pd.Series:
     """The mean `nll`, `top1`, `top5` and `mrr` over the sets, with their weights."""
+    data = weighted(data)
     scores = score_sets(model, data)
     return pd.Series(np.average(scores, axis=0, weights=data.weight), scores.columns)
 
@@ -75,4 +76,5 @@ def violations(model: ChoiceModel, data: Choices) -> pd.Series:
 
 def violation_capacity(model: ChoiceModel, data: Choices) -> float:
     """The mean κ over the sets, with their weights. It is 0 for any model that obeys IIA."""
+    data = weighted(data)
     return float(np.average(violations(model, data), weights=data.weight))

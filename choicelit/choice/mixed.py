@@ -200,6 +200,8 @@ class MixedMNL(LogitModel):
         return super()._state() | {"classes": self.classes_}
 
     def _restore(self, state: dict[str, Any]) -> None:
+        if not 1 <= state["classes"] <= len(state["coef"]):
+            raise ValueError("its classes do not fit its coefficients")
         self.classes_ = state["classes"]
         super()._restore(state)
         odds = np.append(0, state["coef"][self.classes_ * len(self.design_.names) :])

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
-from .base import log_softmax, outcomes
-from .design import Design, Nests, nest_codes
+from .base import log_softmax, outcomes, weighted
+from .design import Design, Nests, nest_codes, refuse_renamed
 from .estimates import LogitModel, climb, diagnose, sum_by
 from .newton import Logit, LogitFit
 from ..data.choices import Choices
@@ -87,8 +87,9 @@ class NestedLogit(LogitModel):
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Maximise the likelihood of `data`, starting from the logit."""
+        data = weighted(data)
         (chosen, weight), nest = outcomes(data), nest_codes(self.nests, data, check=True)
-        design = Design.of(data, self.constants, self.reference, self.interactions)
+        design = Design.of(data, self.constants, self.reference, self.interactions, nested=True)
         X, names = design.matrix(data), list(self.nests)
         start = Logit(X, data.offsets, chosen, weight).maximise()
         notes = diagnose(start, design.names, X, data) + [""] * len(names)
@@ -145,6 +146,7 @@ class NestedLogit(LogitModel):
         return np.arange(len(self.coef_)) >= len(self.design_.names)
 
     def _log_proba(self, data: Choices) -> np.ndarray:
+        refuse_renamed(self.nests_, data, self.design_.seen)
         tree = _Tree(self.design_.matrix(data), data, nest_codes(self.nests_, data))
         coef = np.where(self.coef_.isna(), self._null(), self.coef_)
         log_q, log_p, _ = tree.log_shares(coef[~self._null()], coef[self._null()])

@@ -6,6 +6,7 @@
 __all__ = ['uniform', 'tanh', 'by_member', 'Dropout', 'NeuralModel']
 
 # %% ../../nbs/choice/neural.ipynb #1a0bbd45
+from collections.abc import Hashable
 from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
@@ -15,11 +16,11 @@ import torch
 from torch import Tensor, nn
 
 from .base import ChoiceModel, log_softmax, outcomes, require_counts, weighted
-from .design import Design, nest_codes
+from .design import Design, nest_codes, refuse_renamed
 from .inputs import Encoded, Encoding
 from .newton import Logit
 from .segments import Sets
-from .training import Examples, earned_strength, pick_device, scores, train
+from .training import Examples, earned_strength, pick_device, scores, stay_safe_after_fork, train
 from ..data.choices import Choices
 from ..errors import DataError
 
@@ -97,6 +98,13 @@ def _roles(
     return ~held, data.take(judged), held[judged]
 
 
+def _check_sizes(settings: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
+    """Refuse saved settings that ask for a wider network than was saved, before it is built."""
+    width = max(settings.get("dimension", 1) * settings.get("vector", 1), settings["hidden"])
+    if settings.get("members", 1) * width > max(max(array.shape) for array in weights.values()):
+        raise ValueError("its settings do not fit its weights")
+
+
 class NeuralModel(ChoiceModel):
     """Base of the networks. A subclass gives its settings, and `_network`."""
 
@@ -112,6 +120,7 @@ class NeuralModel(ChoiceModel):
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Learn from `data`. The `validation` sets only decide when to stop, and how far to trust the network."""
+        stay_safe_after_fork()
         settings = self._settings()
         require_counts(
             self, *{"dimension", "vector", "members", "max_epochs", "patience", "batch_size"} & set(self.get_params())
@@ -125,7 +134,12 @@ class NeuralModel(ChoiceModel):
             nest_codes(nests, data, check=True)
         n, members, (chosen, weight) = len(data), settings["members"], outcomes(data)
         design = Design.of(
-            data, settings["constants"], interactions=settings["interactions"], centred=True, keep_traits=True
+            data,
+            settings["constants"],
+            interactions=settings["interactions"],
+            centred=True,
+            keep_traits=True,
+            nested=nests is not None,
         )
         X = design.matrix(data)
         learns, validation, judges = _roles(data, validation, members, rng)
@@ -178,8 +192,16 @@ class NeuralModel(ChoiceModel):
         )
         self.strength_, self.history_ = strength, pd.Series(history, name="nll").rename_axis("epoch")
 
+    def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
+        inputs = self.encoding_.view[self.encoding_.scale > 0] % len(columns)
+        in_network = bool(self.strength_) and columns[inputs].any()
+        return "" if in_network or self.logits_[columns].any() else "it made no difference that the model could learn"
+
     def _encode(self, data: Choices) -> Encoded:
+        stay_safe_after_fork()
         device, nests = next(self.network_.parameters()).device, self.settings_.get("nests")
+        if nests is not None:
+            refuse_renamed(nests, data, self.design_.seen)
         return Encoded(self.design_.matrix(data), data, self.encoding_, self.logits_, device, nests)
 
     @torch.no_grad()
@@ -203,6 +225,8 @@ class NeuralModel(ChoiceModel):
 
     def _restore(self, state: dict[str, Any]) -> None:
         encoding, settings = Encoding(**state["encoding"]), state.get("settings", self.get_params())
+        stay_safe_after_fork()
+        _check_sizes(settings, state["network"])
         network = type(self)(**settings)._network(len(encoding.view), np.random.default_rng(0))
         network.load_state_dict({name: torch.from_numpy(value) for name, value in state["network"].items()})
         self._adopt(

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .base import ChoiceModel, outcomes
+from .base import ChoiceModel, outcomes, weighted
 from .comparison import Comparison, clustered_mean
 from .scenarios import numeric_feature, rows_of_item
 from .whatif import price_response
@@ -77,6 +77,7 @@ def plot_coefficients(model: Any, ax: Axes | None = None) -> Axes:
 
 def calibration(model: ChoiceModel, data: Choices, bins: int = 10) -> pd.DataFrame:
     """Items in `bins` equal groups by probability: the mean `predicted`, and the share `chosen` with a 95% interval."""
+    data = weighted(data)
     chosen, weight = outcomes(data)
     p = np.exp(model.row_log_proba(data))
     taken, weight, units = (

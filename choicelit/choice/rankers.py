@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import LinearSVC
 
-from .base import ChoiceModel, check_choices, log_softmax, outcomes, require_counts
+from .base import ChoiceModel, check_choices, log_softmax, outcomes, require_counts, weighted
 from .design import Design, locate
 from .metrics import reciprocal_ranks
 from .newton import Logit
@@ -45,6 +45,8 @@ class LinearRanker(ChoiceModel):
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Learn the ranking from `data`, and the temperature from `validation`."""
+        data = weighted(data)
+        validation = data if validation is None else weighted(validation)
         chosen, _ = outcomes(data)
         design = self._design(data)
         X = design.matrix(data)
@@ -53,9 +55,13 @@ class LinearRanker(ChoiceModel):
         if not spread.any():
             raise DataError("No feature that this model uses varies within a set.")
         spread[spread == 0] = 1
-        coef, judge = self._direction(gaps / spread, data) / spread, data if validation is None else validation
-        self._restore({"design": asdict(design), "coef": coef * temperature(design.matrix(judge) @ coef, judge)})
+        coef = self._direction(gaps / spread, data) / spread
+        coef *= temperature(design.matrix(validation) @ coef, validation)
+        self._restore({"design": asdict(design), "coef": coef})
         return self
+
+    def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
+        return "" if self.coef_.to_numpy()[columns].any() else "it did not help to rank, and got no weight"
 
     def _log_proba(self, data: Choices) -> np.ndarray:
         return log_softmax(self.design_.matrix(data) @ self.coef_.to_numpy(), data.offsets)
@@ -152,6 +158,7 @@ class RandomChoice(ChoiceModel):
         return self
 
     def _log_proba(self, data: Choices) -> np.ndarray:
+        self.design_.check_outside(data)
         return -np.log(data.sizes).repeat(data.sizes)
 
     def _state(self) -> dict[str, Any]:

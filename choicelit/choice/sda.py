@@ -42,7 +42,9 @@ class Aggregator(nn.Module):
         self.w, self.r, self.mu, self.members, self.vector = w, r, mu, members, vector
         self.f = uniform(rng, 2 * inputs**-0.5, inputs, members * dimension * vector)
         self.dropout = Dropout(dropout, members * dimension, rng)
-        self.parts(torch.ones(1, inputs), Sets.of(np.array([0, 1]), nests), rng)  # the parts create their parameters
+        self.parts(
+            self.f.new_ones(1, inputs), Sets.of(np.array([0, 1]), nests), rng
+        )  # the parts create their parameters
 
     def parts(self, x: Tensor, sets: Sets, rng: np.random.Generator | None = None) -> dict[str, Tensor]:
         """Every term of the equation, with a row for each item and a column for each dimension."""
@@ -97,7 +99,7 @@ class SDA(NeuralModel):
     - `decay`: multiplies the learning rate after each epoch.
     - `batch_size`: in sets. By default from 8 to 1,024, growing with the data.
     - `patience`: training stops after this many epochs without a gain on held-out sets.
-    - `device`: `"auto"` trains on a CUDA GPU if there is one. A loaded model predicts on the CPU.
+    - `device`: `"cpu"`, `"cuda"`, or `"auto"` for a CUDA GPU if there is one. A loaded model predicts on the CPU.
 
     After `fit`: `history_`, the held-out loss by epoch, and `strength_`, from 0 (the logit alone) to 1.
     """

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .base import ChoiceModel, check_choices
+from .base import ChoiceModel, weighted
 from .design import items_in, locate
 from .scenarios import altered, changed, numeric_feature, rows_of_item
 from ..data.cells import match
@@ -34,12 +34,12 @@ def _by_item(model: ChoiceModel, data: Choices) -> np.ndarray:
 
 
 def _offered(data: Choices) -> tuple[pd.Index, np.ndarray]:
-    check_choices(data)
     return pd.Index(names := items_in(data), name="item", tupleize_cols=False), match(names, data.items)
 
 
 def shares(model: ChoiceModel, data: Choices) -> pd.Series:
     """Each item's predicted share of all choices."""
+    data = weighted(data)
     (names, codes), demand = _offered(data), _by_item(model, data)
     return pd.Series(demand[codes] / demand.sum(), names, name="share")
 
@@ -68,6 +68,19 @@ class WhatIf(Result):
         return self.table.round(4)
 
 
+def _require_effects(model: ChoiceModel, change: Mapping[Any, Any], add: Mapping[Any, Mapping[Any, Any]]) -> None:
+    """Refuse the alterations whose effect the model does not know."""
+    for feature, new in change.items():
+        by_item = isinstance(new, Mapping | pd.Series)
+        for level in dict(new).values() if by_item else [new]:
+            model.require_learned(feature, None if np.ndim(level) else level, between_items=by_item)
+    for given in add.values():
+        for feature, level in given.items():
+            # A new item must be given every feature of the data, whether or not the model uses it.
+            if feature != "like" and "like" in given:
+                model.require_learned(feature, None if np.ndim(level) else level)
+
+
 def what_if(
     model: ChoiceModel,
     data: Choices,
@@ -85,8 +98,11 @@ def what_if(
     - `add`: such as `{"express": {"price": 45, "time": 60}}`, or `{"express": {"like": "rail", "time": 60}}`.
     - `price`: a feature from which to work out revenue.
     """
+    data = weighted(data)
+    add = add or {}
     names, codes = _offered(data)
-    later, labels = altered(data, change or {}, as_list(remove), add := add or {})
+    later, labels = altered(data, change or {}, as_list(remove), add)
+    _require_effects(model, change or {}, add)
     everything = [*data.items, *add]
     codes = np.append(codes, np.setdiff1d(labels, codes))
     columns = {}
@@ -118,6 +134,9 @@ def _responses(model: ChoiceModel, data: Choices, feature: Hashable | None, item
         raise DataError(f"There are {len(wanted):,} items, and the limit is {_MOST_ITEMS:,}. Name some in items=[...].")
     if data.outside is not None and data.outside in wanted and feature is not None:
         raise DataError("The outside option has no features to change.")
+    if feature is not None:
+        numeric_feature(data, feature)
+        model.require_learned(feature)
     moves = []
     with progress("Altering items", len(wanted), "item") as bar:
         for name in wanted:
@@ -149,6 +168,7 @@ def elasticities(
     The feature is moved up and down by the fraction `step`. A network's slope is uneven, and 0.1 smooths it. `items`
     limits the columns, of which there may be 1,000.
     """
+    data = weighted(data)
     moves = _responses(model, data, feature, items, step)
     return moves.div(2 * step * _by_item(model, data)[_offered(data)[1]], axis=0)
 
@@ -166,6 +186,7 @@ def diversion(
     It loses them by being removed or, if a `feature` is named, by a small change in that. A negative share is an item
     that the altered one was helping, as a decoy does.
     """
+    data = weighted(data)
     moves = _responses(model, data, feature, items, step)
     own = np.arange(len(moves))[:, None] == match(moves.columns, moves.index)
     return (-moves / moves.where(own).sum().replace(0, np.nan)).mask(own)
@@ -181,8 +202,9 @@ def price_response(
     cost: float = 0.0,
 ) -> pd.DataFrame:
     """An item's `share`, and its `revenue` and `profit` per set, at each of these prices. `cost` is per unit sold."""
-    check_choices(data)
+    data = weighted(data)
     numeric_feature(data, price)
+    model.require_learned(price)
     rows, grid = rows_of_item(data, item), pd.Index(list(prices), dtype=float, name=price)
     if not data.inside[rows].any():
         raise DataError("The outside option has no price.")

@@ -15,6 +15,7 @@ import pandas as pd
 
 # %% ../../nbs/data/downloads.ipynb #a644ef6e
 FOLDER = Path(str(files("choicelit.data"))) / "files"  # what ships inside the package
+_RETRIES = 2
 
 
 @cache
@@ -48,10 +49,11 @@ def fetch(file: str) -> Path:
     import pooch
 
     url, sha256 = manifest().loc[file]
+    source = pooch.Pooch(_cache_folder(), "", {file: f"sha256:{sha256}"}, {file: url}, retry_if_failed=_RETRIES)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{sha256}", fname=file, path=_cache_folder()))
+        return Path(source.fetch(file))
     except (OSError, ValueError) as error:
         raise OSError(
-            f"Could not download {file} from {url}. You can fetch it yourself, and set CHOICELIT_DATA to its folder. "
-            f"The cause: {error}"
+            f"Could not download {url}. You can fetch it yourself, save it under the name {file}, and set "
+            f"CHOICELIT_DATA to its folder. The cause: {error}"
         ) from error

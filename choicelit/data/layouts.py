@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import match, sort_labels
-from .columns import Columns, TableLike, as_list, warn_of_lookalikes
+from .cells import looks_numeric, match, merge_labels, sort_labels
+from .columns import Columns, TableLike, as_list
 from ..errors import DataError, some
 
 # %% ../../nbs/data/layouts.ipynb #50be5ecf
@@ -26,12 +26,15 @@ def _feature(parts: Sequence[tuple[Columns, Hashable] | None], categorical: bool
     if not (categorical or all(table.is_categorical(name) for table, name in given if table.used.any())):
         return [0.0 if part is None else part[0].numbers(part[1], _OR_CATEGORICAL) for part in parts], None
     coded = [(0, pd.Index(["(none)"])) if part is None else part[0].labels(part[1]) for part in parts]
-    levels = sort_labels(coded[0][1].append([distinct for _, distinct in coded[1:]]).unique())
+    spellings = coded[0][1].append([distinct for _, distinct in coded[1:]]).unique()
+    meanings, merged = merge_labels(spellings)  # one item's column may have 1 where another's has "1"
+    levels = sort_labels(merged)
     table, name = given[0]
     if isinstance(dtype := table[name].dtype, pd.CategoricalDtype):  # the user's order picks the reference level
         levels = levels[np.argsort(dtype.categories.get_indexer(levels), kind="stable")]
-    warn_of_lookalikes(levels, f"In column {name!r}, the levels")
-    return [np.append(levels.get_indexer(distinct), -1)[codes] for codes, distinct in coded], levels
+    table.refuse_lookalikes(name, levels)
+    level_of = levels.get_indexer(merged)[meanings]
+    return [np.append(level_of[spellings.get_indexer(distinct)], -1)[codes] for codes, distinct in coded], levels
 
 
 def _check_names(features: list[Hashable], categorical: list[Hashable]) -> None:
@@ -45,7 +48,7 @@ def _times(table: Columns, name: Hashable) -> tuple[np.ndarray, pd.Index]:
     codes, distinct = table.labels(name)
     if distinct.dtype.kind in "iufmM" or isinstance(distinct, pd.PeriodIndex):
         return codes, distinct
-    if not table.is_categorical(name):
+    if 2 * looks_numeric(distinct.astype("str").tolist()).sum() >= len(distinct):
         return pd.factorize(pd.Index(table.numbers(name)))
     dates = pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)
     if dates.hasnans:
@@ -56,7 +59,7 @@ def _times(table: Columns, name: Hashable) -> tuple[np.ndarray, pd.Index]:
 
 def _per_set(table: Columns, of_row: np.ndarray, person: Hashable, weight: Hashable, time: Hashable) -> dict[str, Any]:
     found: dict[str, Any] = {"person": None, "weight": None, "time": None}
-    for role, name, read in (("person", person, Columns.labels), ("time", time, _times)):
+    for role, name, read in (("person", person, Columns.ids), ("time", time, _times)):
         if name is not None:
             codes, distinct = read(table, name)
             found[role] = distinct[table.per_group(name, codes, of_row, "set")]
@@ -139,6 +142,19 @@ def _refuse_repeats(table: Columns, of_row: np.ndarray, item: np.ndarray, set_id
     table.refuse(pair.duplicated(), "An item appears twice in one set", advice)
 
 
+def _chosen_rows(table: Columns, chosen: Hashable, of_row: np.ndarray) -> np.ndarray:
+    """A set with no mark may be a choice of the outside option, but not if its answer is missing, as in `#N/A`."""
+    picked = table.flags(chosen, blank_means_no=True)
+    unanswered = table.placeholders(chosen) & (np.bincount(of_row, picked) == 0)[of_row]
+    if unanswered.any():
+        table.refuse(
+            unanswered,
+            f"Column {chosen!r} holds {some(table[chosen][unanswered].unique())}, and no choice,",
+            "Remove these sets if their answer is not known, or write 0 where an item was not chosen.",
+        )
+    return picked
+
+
 def parse_long(
     source: TableLike,
     set_id: Any,
@@ -157,22 +173,21 @@ def parse_long(
     _check_names(features, categorical)
     if chosen is not None and chosen in features:
         raise DataError(f"Column {chosen!r} is the choice itself, so it cannot be a feature.")
-    table = Columns(source, labels=[*set_id, item, person, *categorical])
+    table = Columns(source, labels=[*set_id, item, chosen, person, *categorical])
     of_row, set_ids = table.groups(set_id)
     table.keys = set_id
     if item is None:
         codes = pd.Series(of_row).groupby(of_row).cumcount().to_numpy()
         items = pd.RangeIndex(codes.max() + 1)
     else:
-        codes, items = table.labels(item)
+        codes, items = table.ids(item, of_row)
         table.keys = [*set_id, item]
         _refuse_repeats(table, of_row, codes, set_id)
-        warn_of_lookalikes(items, "The items")
     offered = table if available is None else table.only(table.flags(available))
     shown, out = offered.used, -1 if outside is None else int(match([outside], items)[0])
     read = {name: _feature([(offered.only(shown & (codes != out)), name)], name in categorical) for name in features}
     values = _side_by_side([columns[0] for columns, _ in read.values()], len(of_row))
-    picked = None if chosen is None else table.flags(chosen, blank_means_no=True)
+    picked = None if chosen is None else _chosen_rows(table, chosen, of_row)
     per_set, rows, n = _per_set(table, of_row, person, weight, time), len(of_row), len(set_ids)
     if outside is not None and out < 0:  # the table has no rows for it, so every set gets one
         if picked is not None:

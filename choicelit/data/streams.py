@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .cells import MISSING, choose_reading, looks_numeric, readings
-from .tables import read_pieces
+from .columns import Columns
 from ..display import progress
 from ..errors import DataError, some
 
@@ -20,15 +19,16 @@ from ..errors import DataError, some
 _ROWS = 200_000
 
 
-def _numbers(cells: pd.Series, decimal: str, file: str) -> pd.Series:
-    if cells.dtype.kind in "iuf":
+def _numbers(piece: pd.DataFrame, name: str, file: str) -> pd.Series:
+    cells = piece[name]
+    if cells.dtype.kind in "iuf" or cells.empty:
         return cells
-    text = cells.astype("str").fillna("").str.strip().str.lower().replace({"true": "1", "false": "0", "\\n": ""})
-    if (numbers := choose_reading(readings(text), decimal)) is None:
-        stray = cells[~looks_numeric(text) & ~text.isin(MISSING)]
-        found = f"has {stray.iloc[0]!r} in row {stray.index[0]}" if len(stray) else "mixes decimal marks or units"
-        raise DataError(f"Column {cells.name!r} of {file} should hold numbers, but {found}.")
-    return numbers
+    cells = cells.mask(cells == "\\N")  # how database exports write a blank
+    table = Columns(cells.to_frame())
+    try:
+        return pd.Series(table.numbers(name, blanks=True), piece.index)
+    except DataError as error:
+        raise DataError(f"{file}: {error}") from None
 
 
 def stream_table(
@@ -42,15 +42,18 @@ def stream_table(
 
     With `keys`, only the rows whose first column is among them.
     """
+    from choicelit.data.tables import read_pieces
+
     with progress(f"Reading {path.name}", unit="row") as bar:
-        for piece, decimal in read_pieces(path.expanduser(), [*columns, *optional], text, _ROWS):
+        for piece in read_pieces(path.expanduser(), [*columns, *optional], text, _ROWS):
             if absent := [name for name in columns if name not in piece]:
                 raise DataError(f"{path.name} has no column {some(absent)}.")
             bar.update(len(piece))
             if keys is not None:
-                piece = piece[keys.get_indexer(_numbers(piece[columns[0]], decimal, path.name)) >= 0]
-            typed = {
-                name: cells.astype("str").str.strip() if name in text else _numbers(cells, decimal, path.name)
-                for name, cells in piece.items()
-            }
+                piece = piece[keys.get_indexer(_numbers(piece, columns[0], path.name)) >= 0]
+            typed = {}
+            for name, cells in piece.items():
+                typed[name] = (
+                    cells.astype("str").where(cells.notna()) if name in text else _numbers(piece, name, path.name)
+                )
             yield pd.DataFrame(typed).dropna(how="all")

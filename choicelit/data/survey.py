@@ -15,8 +15,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .cells import match
-from .columns import Columns, TableLike, as_list, warn_of_lookalikes
+from .cells import letters_of, match
+from .columns import Columns, TableLike, as_list
+from .totals import without_totals
 from ..errors import DataError, plain, some
 
 # %% ../../nbs/data/survey.ipynb #e64b4cff
@@ -55,11 +56,65 @@ def _whole(label: Any) -> Any:
 _AUTO = "auto"
 
 
-def _optional(table: Columns, name: Hashable, usual: str) -> Hashable:
-    """The column for an optional role. By default it is the one with the usual name, if there is one."""
-    if name != _AUTO:
-        return name
-    return usual if match([usual], table.frame.columns)[0] >= 0 else None
+_PARTICIPANT_HEADINGS = [
+    f"{word}{ending}"
+    for word in ("participant", "subject", "subj", "respondent", "person", "worker", "user")
+    for ending in ("", "id")
+] + ["responseid", "pid", "prolificpid"]
+
+
+def _spare_columns(table: Columns, named: list[Hashable]) -> pd.DataFrame:
+    headings = table.frame.columns
+    return table.frame.loc[:, ~np.isin(np.arange(len(headings)), match(named, headings))]
+
+
+def _participant_column(table: Columns, participant: Hashable, named: list[Hashable]) -> Hashable:
+    """By default, the column with one of the usual headings, if there is one."""
+    if participant != _AUTO:
+        return participant
+    if match(["participant"], table.frame.columns)[0] >= 0:
+        return "participant"
+    found = [name for name in _spare_columns(table, named) if letters_of(name) in _PARTICIPANT_HEADINGS]
+    if len(found) > 1:
+        raise DataError(
+            f"Which of {some(found)} says who answered? Name it with participant=, or pass participant=None."
+        )
+    return found[0] if found else None
+
+
+def _target_column(
+    table: Columns, target: Hashable, block: Hashable, named: list[Hashable], unit: list[Hashable]
+) -> Hashable:
+    """By default, the column called target. Without it, no spare column may look like one.
+
+    A target repeats, varies within a `block`, and is the same throughout what the columns `unit` identify.
+    """
+    if target != _AUTO:
+        return target
+    if match(["target"], table.frame.columns)[0] >= 0:
+        return "target"
+    rows = len(table.frame)
+    blocks = np.zeros(rows, int) if block is None else table.groups([block])[0]
+    units = table.groups([*as_list(block), *unit])[0] if unit else np.arange(rows)
+    possible = []
+    for name, column in _spare_columns(table, [*named, block]).items():
+        measured = column.dtype.kind == "f" and (column.dropna() % 1 != 0).any()
+        codes = pd.factorize(column.astype("str"), use_na_sentinel=False)[0]
+        if not measured and codes.max() + 1 < rows and _varies(codes, blocks) and not _varies(codes, units):
+            possible.append(name)
+    if possible:
+        raise DataError(
+            f"No column is called 'target', but one of {some(possible, 12)} may say what each question was about. "
+            f"Name it, as in target={possible[0]!r}, or pass target=None if all the questions share one target or none."
+        )
+    return None
+
+
+def _varies(codes: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether some group has two different codes."""
+    one_of_each = np.empty(groups.max() + 1, codes.dtype)
+    one_of_each[groups] = codes
+    return bool((one_of_each[groups] != codes).any())
 
 
 def _blocks(table: Columns, target: Hashable, block: Hashable) -> tuple[np.ndarray, pd.Index, pd.Index | None]:
@@ -69,8 +124,6 @@ def _blocks(table: Columns, target: Hashable, block: Hashable) -> tuple[np.ndarr
         return np.zeros(len(table.frame), dtype=np.intp), pd.Index(["all"], name="block"), None
     codes, labels = table.groups(names)
     targets = None if target is None else labels.get_level_values(-1)
-    if targets is not None:
-        warn_of_lookalikes(targets.unique(), "The targets")
     if labels.get_level_values(0).is_unique:
         labels = labels.get_level_values(0)
     return codes, labels.to_flat_index().rename("block"), targets
@@ -105,11 +158,13 @@ class Survey:
     ) -> Self:
         """A survey from a table with one row for each answer. Arguments name columns.
 
-        Columns called `target` and `participant` are used if they exist; pass `None` to ignore them.
+        A column called `target` is used if it exists; otherwise name it, or pass `target=None` if there is none. So is
+        one with a heading such as `participant`, `Subject` or `Respondent ID`, unless you pass `participant=None`.
         """
         names = as_list(options)
         data = Columns(table, labels=[*names, choice, target, participant, block, "target", "participant"])
-        target, participant = _optional(data, target, "target"), _optional(data, participant, "participant")
+        participant = _participant_column(data, participant, [*names, choice, target, block])
+        target = _target_column(data, target, block, [*names, choice, participant], unit=[])
         data.keys = [] if participant is None else [participant]
         of_row, blocks, targets = _blocks(data, target, block)
         display, shown = _displays(data, names)
@@ -140,8 +195,8 @@ class Survey:
             example = f"The first is {labels[picks[row]]!r}, which is not among {list(shown[display[row]])}."
             data.refuse(answer < 0, "The choice was not shown", example)
         item_labels = pd.Index([label for _, label in items.values()], tupleize_cols=False)
-        warn_of_lookalikes(item_labels, "The items")
         question, item = np.array(list(cells)).T
+        data.refuse_lookalikes(names[0], item_labels, (question, item))
         survey = cls(
             np.bincount(answer, minlength=len(cells)),
             question,
@@ -154,7 +209,7 @@ class Survey:
         )
         if participant is None:
             return survey
-        who, people = data.labels(participant)
+        who, people = data.ids(participant)
         return replace(survey, answer=answer, participant=who, participants=people)
 
     @classmethod
@@ -171,11 +226,16 @@ class Survey:
         """A survey from a table with one row for each option of each question. Arguments name columns.
 
         Keep the rows with a count of 0: they say that the option was shown. Question ids may start again in each block.
+        Rows of totals are skipped, with a warning. `target` is as for `from_responses`.
         """
         names = as_list(question)
         data = Columns(table, labels=[*names, item, target, block, "target"])
         data.keys = [*names, item]
-        of_row, blocks, targets = _blocks(data, _optional(data, target, "target"), block)
+        target = _target_column(data, target, block, [*names, item, count], unit=names)
+        data = without_totals(
+            data, [name for name in dict.fromkeys([block, target, *names, item]) if name is not None], count
+        )
+        of_row, blocks, targets = _blocks(data, target, block)
         (ids, question_ids), (codes, items), counts = data.groups(names), data.labels(item), data.numbers(count)
         if (bad := (counts < 0) | (counts % 1 != 0) | (counts > 1e12)).any():
             data.refuse(
@@ -194,7 +254,7 @@ class Survey:
             )
         if not counts.any():
             raise DataError(f"Column {count!r} is 0 in every row.")
-        warn_of_lookalikes(items, "The items")
+        data.refuse_lookalikes(item, items, (questions, codes))
         of_question, own_id = np.divmod(keys, len(question_ids))
         return cls(
             counts.astype(np.int64),

@@ -29,6 +29,7 @@ from ..mcda.additive import UTA, UTADIS
 from ..mcda.choquistic import Choquistic
 from ..mcda.mrsort import MRSort
 from ..mcda.ncs import NCS
+from ..mcda.order import directions_as_given
 from ..mcda.simulate import simulate_cases, simulate_values
 from ..theory.coalitions import count_families, nearest_additive_rules
 
@@ -90,7 +91,8 @@ def _timed_fit(learner: Any, X: pd.DataFrame, y: pd.Series, **settings: Any) -> 
         _WARM.add(repr(learner))
     learner = clone(learner).set_params(**{k: v for k, v in settings.items() if k in learner.get_params()})
     start = time.process_time()
-    return learner.fit(X, y), time.process_time() - start
+    with directions_as_given():  # the thesis ran some falling criteria as rising ones
+        return learner.fit(X, y), time.process_time() - start
 
 
 def sort(data: GradedCases, learner: Any, share: int, split: int, time_limit: float) -> Rows:

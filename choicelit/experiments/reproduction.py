@@ -8,7 +8,7 @@ __all__ = ['reproduce']
 # %% ../../nbs/experiments/reproduction.ipynb #116f216b
 import json
 import os
-import warnings
+from contextlib import nullcontext
 from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,6 +18,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 import choicelit
+from ..errors import ignoring
 from .claims import ledger
 from .figures import FIGURES
 from .records import PAPERS, Folder, folder_of, results
@@ -39,7 +40,7 @@ def _present(paper: str, out: Path) -> None:
         for name, make in makers[paper].items():
             (path := folder / f"{name}.{suffix}").unlink(missing_ok=True)
             try:
-                with warnings.catch_warnings(action="default" if whole else "ignore"):
+                with nullcontext() if whole else ignoring(".*"):
                     made = make(tables)
             except (LookupError, ValueError):
                 if whole:

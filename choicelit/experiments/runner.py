@@ -13,7 +13,6 @@ import platform
 import sqlite3
 import sys
 import time
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -27,7 +26,7 @@ import joblib
 import pandas as pd
 
 from ..display import progress, quietly
-from ..errors import DataWarning, plain
+from ..errors import ignoring, plain, without_data_warnings
 from ..threads import one_core
 
 # %% ../../nbs/experiments/runner.ipynb #843eede0
@@ -82,20 +81,26 @@ def _alone() -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
-        for context in (
-            one_core(),
-            quietly(),
-            warnings.catch_warnings(action="ignore", category=DataWarning),
-        ):
+        for context in (one_core(), quietly(), without_data_warnings()):
             stack.enter_context(context)
         yield
+
+
+def _mismatches(wanted: dict[str, str], found: dict[str, str]) -> list[str]:
+    """The names whose versions differ in their first two numbers. A patch, or a build such as `+cpu`, may differ."""
+
+    def series(version: str) -> list[str]:
+        return version.partition("+")[0].split(".")[:2]
+
+    return sorted(name for name in wanted | found if series(wanted.get(name, "")) != series(found.get(name, "")))
 
 
 def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, str, float]:
     """The key, the rows as JSON or else an error, and the CPU seconds."""
     start = time.process_time()
     try:
-        if other := sorted({name for name, _ in expected.items() ^ versions().items()}):
+        other = _mismatches(expected, versions())
+        if other:
             raise RuntimeError(f"The worker has another version of {', '.join(other)}.")
         with _alone():
             rows, error = json.dumps(task.function(task.data, **task.settings), default=plain), ""
@@ -108,8 +113,7 @@ def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, 
 def _workers(scheduler: str | None) -> Iterator[None]:
     """Set joblib up, for local processes or for a Dask cluster."""
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces one that has grown, as imports make it
+        stack.enter_context(ignoring("A worker stopped"))  # joblib replaces one that has grown, as imports make it
         if scheduler:
             from distributed import Client
 

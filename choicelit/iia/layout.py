@@ -6,7 +6,6 @@
 __all__ = ['PRIORS', 'ENOUGH', 'Layout', 'Chains', 'diagnose', 'inference_data']
 
 # %% ../../nbs/iia/layout.ipynb #b93f856d
-import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -14,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.survey import Survey
+from ..errors import ignoring
 from .luce import Graph
 
-with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ announces its next version
+with ignoring(r"\s*ArviZ is undergoing"):  # ArviZ announces its next version
     import arviz as az
     import xarray as xr
 

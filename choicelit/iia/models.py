@@ -7,7 +7,6 @@ __all__ = ['MAX_CELLS', 'normal', 'iia', 'additive', 'multiplicative', 'shares',
 
 # %% ../../nbs/iia/models.ipynb #a185c28d
 import logging
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,11 +14,11 @@ import numpy as np
 
 from ..data.survey import Survey
 from ..display import progress
-from ..errors import DataError
+from ..errors import DataError, ignoring
 from .layout import PRIORS, Chains, Layout
 from .sampler import CHAINS
 
-with warnings.catch_warnings(action="ignore", category=FutureWarning):  # from ArviZ, which PyMC imports
+with ignoring(r"\s*ArviZ is undergoing"):  # from ArviZ, which PyMC imports
     import pymc as pm
     import pytensor.tensor as pt
 
@@ -84,6 +83,11 @@ def pymc_model(
     return _build(Layout.build(survey, perturb_widest, priors), model)
 
 
+def _scattered_start(model: pm.Model, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """PyMC's starting point, moved at random. Given a `step`, it would start every chain at the point itself."""
+    return {name: value + rng.uniform(-1, 1, value.shape) for name, value in model.initial_point().items()}
+
+
 def pymc_runner(
     cells: Layout, model: str | Callable[[Layout], Any], draws: int, thin: int, rng: np.random.Generator
 ) -> Callable[[int], Chains]:
@@ -104,6 +108,7 @@ def pymc_runner(
                         tune=500 * min(effort, 2),
                         chains=1,
                         step=step,
+                        initvals=_scattered_start(built, rng),
                         var_names=scalars + others,
                         random_seed=rng,
                         progressbar=False,

@@ -30,7 +30,7 @@ class Cells(NamedTuple):
 
 class Modes(NamedTuple):
     """Each block's scores as independent *modes*, v = `into` · s, with the mean `mean` + `drift` · σp² and a variance
-    in proportion to 1 + `growth` · σp². The matrices lie end to end; a block that has none stays still.
+    in proportion to 1 + `growth` · σp². The matrices lie end to end; in a block that has none, each score is a mode.
     """
 
     start: np.ndarray  # (blocks + 1,) in `into` and `back`
@@ -102,7 +102,42 @@ def _roots(cells: Cells, expected: np.ndarray, sigma_p: float, root: np.ndarray,
 
 
 @_kernel
-def _carry(cells: Cells, modes: Modes, s: np.ndarray, sigma: float, old: float, new: float, moved: np.ndarray) -> float:
+def _carry_each(
+    cells: Cells,
+    modes: Modes,
+    block: int,
+    s: np.ndarray,
+    sigma: float,
+    old: float,
+    new: float,
+    moved: np.ndarray,
+    rng: np.random.Generator,
+) -> float:
+    """As `_carry`, for a block too wide for matrices. This move depends on the block's level, so that is drawn first."""
+    first = cells.block_start[block]
+    last = cells.block_start[block + 1]
+    shift = sigma * rng.standard_normal() / math.sqrt(last - first) - s[first:last].mean()
+    change = 0.0
+    for k in range(first, last):
+        score = s[k] + shift
+        ratio = math.sqrt((1 + modes.growth[k] * new) / (1 + modes.growth[k] * old))
+        step = (score - modes.mean[k] - modes.drift[k] * old) * (ratio - 1) + modes.drift[k] * (new - old)
+        moved[k] = s[k] + step
+        change += math.log(ratio) + step * (cells.chosen[k] - (score + step / 2) / sigma**2)
+    return change
+
+
+@_kernel
+def _carry(
+    cells: Cells,
+    modes: Modes,
+    s: np.ndarray,
+    sigma: float,
+    old: float,
+    new: float,
+    moved: np.ndarray,
+    rng: np.random.Generator,
+) -> float:
     """Fill `moved` with the scores as σp² goes from `old` to `new`. Returns the log of the Jacobian, times the change
     in the scores' prior and in their part of the likelihood's numerator.
     """
@@ -112,6 +147,7 @@ def _carry(cells: Cells, modes: Modes, s: np.ndarray, sigma: float, old: float, 
         for k in range(first, last):
             moved[k] = s[k]
         if at == modes.start[block + 1]:
+            change += _carry_each(cells, modes, block, s, sigma, old, new, moved, rng)
             continue
         for j in range(first, last):
             v = -modes.mean[j] - modes.drift[j] * old
@@ -282,6 +318,92 @@ def _centre(cells: Cells, s: np.ndarray) -> None:
 def _log_folded_t(x: float, centre: float, width: float) -> float:
     return math.log((1 + ((x - centre) / width) ** 2 / 6) ** -3.5 + (1 + ((x + centre) / width) ** 2 / 6) ** -3.5)
 
+# %% ../../nbs/iia/moves.ipynb #612b373f
+_GUMBEL_PRECISION = 0.6  # 6 / π²
+_TABLE_STEP = 0.04  # this and the start are in standard deviations of σp·z + g
+_TABLE_START = -7.0
+_TABLE_SIZE = 500
+_NODE_EVERY = 10  # entries of the table
+
+
+@_kernel
+def _noise_table(sigma_p: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """F and f, and the distance between their entries."""
+    step = _TABLE_STEP * math.sqrt(sigma_p**2 + 1 / _GUMBEL_PRECISION)
+    grid = (_TABLE_START / _TABLE_STEP + np.arange(_TABLE_SIZE)) * step
+    tails = np.exp(-grid)
+    reach = int(6 * max(1.5, 2 * sigma_p))
+    normals = np.arange(-reach, reach + 1) * 6 / reach
+    weights = np.exp(-(normals**2) / 2)
+    distribution = np.zeros(_TABLE_SIZE)
+    density = np.zeros(_TABLE_SIZE)
+    for node in range(len(normals)):
+        shifted = tails * math.exp(sigma_p * normals[node])
+        below = np.exp(-shifted) * (weights[node] / weights.sum())
+        distribution += below
+        density += below * shifted
+    return distribution, density, step
+
+
+@_kernel
+def _lone_answers(cells: Cells, s: np.ndarray, z: np.ndarray, sigma_p: float) -> float:
+    """The log-likelihood, with z integrated out of each perturbed question that has one answer."""
+    distribution, density, step = _noise_table(sigma_p)
+    terms = np.empty(_TABLE_SIZE // _NODE_EVERY)
+    value = 0.0
+    for q in range(len(cells.n)):
+        options = range(cells.start[q], cells.start[q + 1])
+        if cells.n[q] != 1 or not cells.free[q]:
+            mass = 0.0
+            for c in options:
+                eta = s[cells.item[c]] + sigma_p * z[c]
+                mass += math.exp(eta)
+                value += cells.y[c] * eta
+            value -= cells.n[q] * math.log(mass)
+            continue
+        top = -1e300
+        for c in options:
+            top = max(top, s[cells.item[c]])
+        terms[:] = step * _NODE_EVERY
+        for c in options:
+            table = density if cells.y[c] else distribution
+            behind = (top - s[cells.item[c]]) / step
+            share = behind - int(behind)
+            for node in range(len(terms)):
+                entry = min(node * _NODE_EVERY + int(behind), _TABLE_SIZE - 2)
+                terms[node] *= (1 - share) * table[entry] + share * table[entry + 1]
+        value += math.log(terms.sum())
+    return value
+
+
+@_kernel
+def _leap(cells: Cells, state: State, priors: np.ndarray, rng: np.random.Generator) -> None:
+    """Move σp, σ and the scores along the ridge."""
+    s, z, scales, w, total = state
+    sigma = scales[0]
+    sigma_p = scales[1]
+    new = abs(sigma_p + 0.7 * priors[1] * rng.standard_normal())
+    ratio = math.sqrt((1 + _GUMBEL_PRECISION * new**2) / (1 + _GUMBEL_PRECISION * sigma_p**2))
+    _centre(cells, s)
+    change = _lone_answers(cells, s * ratio, z, new) - _lone_answers(cells, s, z, sigma_p) + math.log(ratio)
+    change -= sigma**2 * (ratio**2 - 1) / (2 * priors[0] ** 2) + (new**2 - sigma_p**2) / (2 * priors[1] ** 2)
+    if change > -rng.standard_exponential():
+        s *= ratio
+        scales[0] = sigma * ratio
+        scales[1] = new
+        for q in range(len(cells.n)):
+            while cells.n[q] == 1 and cells.free[q]:
+                mass = 0.0
+                chosen = 0.0
+                for c in range(cells.start[q], cells.start[q + 1]):
+                    z[c] = rng.standard_normal()
+                    weight = math.exp(s[cells.item[c]] + new * z[c])
+                    mass += weight
+                    chosen += cells.y[c] * weight
+                if rng.random() * mass < chosen:
+                    break
+    _weigh(cells, s, z, scales[1], w, total)
+
 # %% ../../nbs/iia/moves.ipynb #d0916af8
 @_kernel
 def sweep(
@@ -305,7 +427,10 @@ def sweep(
     size, questions, steps, perturbed = len(z), len(total), tuning.steps, np.sum(cells.free[cells.question])
     roots, terms, spare = np.empty((2, size)), np.empty((2, questions, 2)), np.empty((8, size))
     ready, log_volume = -1.0, 0.0
+    on_ridge = nudge == 0 and np.sum(cells.free & (cells.n == 1)) > 0.8 * cells.n.sum()
     for i in range(len(trace)):
+        if on_ridge and i % 2 == 0:
+            _leap(cells, state, priors, rng)
         sigma = scales[0]
         if i % 16 == 0:  # clear away drift and rounding error
             _centre(cells, s)
@@ -343,7 +468,7 @@ def sweep(
             if ready != sigma_p:
                 ready, log_volume = sigma_p, _roots(cells, tuning.expected, sigma_p, roots[0], terms[0])
             new_volume = _roots(cells, tuning.expected, new, roots[1], terms[1])
-            change = _carry(cells, tuning.modes, s, scales[0], sigma_p**2, new**2, spare[7])
+            change = _carry(cells, tuning.modes, s, scales[0], sigma_p**2, new**2, spare[7], rng)
             change += (
                 _perturb(cells, tuning, state, new, 0.8 * (i % 4 == 3), rng, roots, terms, spare)
                 + new_volume

@@ -10,12 +10,11 @@ import base64
 import io
 import os
 import secrets
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ from matplotlib.figure import Figure
 from .. import __version__
 from ..data.survey import Survey
 from ..display import Result
-from ..errors import ConvergenceError, DataWarning, warn
+from ..errors import ConvergenceError, ignoring, warn, without_data_warnings
 from .bayes import Posterior, posterior
 from .checks import goodness_of_fit
 from .confounds import Robustness, robustness
@@ -52,8 +51,8 @@ th, td { padding: .2em .8em; text-align: right; border: 0; border-bottom: 1px so
 
 def _figure(caption: str, draw: Callable) -> str:
     figure, file = Figure((6.4, 3.4), layout="constrained"), io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "choicelit"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "choicelit"}
+    with rc_context(settings), ignoring("Glyph .* missing"):  # the browser draws the text, with its own fonts
         draw(ax=figure.subplots())
         figure.savefig(file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     source, caption = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}", escape(caption)
@@ -219,7 +218,7 @@ def report(survey: Survey, *, random_state: int | np.random.Generator | None = N
         random_state = int(random_state.integers(10**6))
     seed = secrets.randbelow(10**6) if random_state is None else int(random_state)
     test, post, factor, people, others, failure = goodness_of_fit(survey, random_state=seed), None, None, None, None, ""
-    with warnings.catch_warnings(action="ignore", category=DataWarning):  # the test has warned, and the page says more
+    with without_data_warnings():  # the test has warned, and the page says more
         if survey.participant is not None:
             people = homogeneity(survey, random_state=seed)
         if test.testable:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import optimize, sparse
+from scipy.sparse.linalg import cg
 
 from .luce import Graph
 from .moves import Cells, Modes, State, Tuning, sweep
@@ -17,7 +18,7 @@ from ..threads import heed
 
 # %% ../../nbs/iia/sampler.ipynb #0b827a02
 CHAINS = 4
-_WIDEST = 100  # the scores of a block with more items are not carried along with σp
+_WIDEST = 100  # the scores of a block with more items are carried along with σp one by one
 _FIRST_TRY = 160  # sweeps of tuning
 _WORK = 2_000_000  # cells times sweeps in one call, so that Ctrl-C is heard
 
@@ -47,6 +48,20 @@ def best_scores(graph: Graph, count: np.ndarray, sigma: float, clicks: float = 0
     return unit * optimize.minimize(loss, np.zeros(len(unit)), jac=True, method="L-BFGS-B", options=options).x
 
 
+def _marginals(graph: Graph, weight: np.ndarray, linear: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    """The scores' posterior means, and each one's precision given the others, in time linear in the cells."""
+    share = weight / np.bincount(graph.question, weight)[graph.question]
+    diagonal = np.bincount(graph.item, weight * (1 - share)) + sigma**-2
+
+    def times_precision(scores: np.ndarray) -> np.ndarray:
+        own = scores[graph.item]
+        level = np.bincount(graph.question, share * own)[graph.question]
+        return np.bincount(graph.item, weight * (own - level)) + scores / sigma**2
+
+    precision = sparse.linalg.LinearOperator((len(linear), len(linear)), times_precision, dtype=float)
+    return cg(precision, linear, rtol=1e-8, maxiter=500, M=sparse.diags_array(1 / diagonal))[0], diagonal
+
+
 def _modes(
     graph: Graph, cells: Cells, expected: np.ndarray, pull: np.ndarray, sigma: float, span: tuple[float, float]
 ) -> Modes:
@@ -55,11 +70,14 @@ def _modes(
     first, start = sizes.cumsum() - sizes, np.append(0, (sizes**2 * (sizes <= _WIDEST)).cumsum())
     block, ends = np.arange(len(sizes)).repeat(sizes), []
     small = (sizes <= _WIDEST)[block[item]]
+    marginals = []
     for sigma_p in span:
         damping = 1 / (1 + sigma_p**2 * expected * cells.free[question])
         weight = expected * damping
         share = weight / np.bincount(question, weight)[question]
         linear = np.bincount(item, damping * pull - share * np.bincount(question, damping * pull)[question])
+        if not small.all():
+            marginals.append(_marginals(graph, weight, linear, sigma))
         left, right = (
             sparse.csr_array((values[small], (question[small], item[small])), (len(cells.n), len(block)))
             for values in (weight, share)
@@ -80,6 +98,17 @@ def _modes(
         Modes(start.astype(np.uint64), *np.zeros((2, start[-1])), *np.zeros((3, len(block)))),
         np.square(span),
     )
+
+    def describe(items: np.ndarray | slice, at_low: np.ndarray, at_high: np.ndarray, shrink: np.ndarray) -> None:
+        """Set some modes from their means at the two ends, and the ratio of their precisions."""
+        rise = (1 / shrink - 1).clip(0)
+        modes.drift[items] = (at_high - at_low) / (high - low)
+        modes.mean[items] = at_low - modes.drift[items] * low
+        modes.growth[items] = rise / (high - low - rise * low).clip(0.01 * (high - low))
+
+    if marginals:
+        (mean_low, precision_low), (mean_high, precision_high) = marginals
+        describe(slice(None), mean_low, mean_high, precision_high / precision_low)
     for size in np.unique(sizes[sizes <= _WIDEST]):
         entries, items = (
             start[:-1][sizes == size, None] + np.arange(size**2),
@@ -91,14 +120,9 @@ def _modes(
         root = np.linalg.cholesky(narrow)
         shrink, turn = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, wide).mT))
         into = (root @ turn).mT
-        back, rise = np.linalg.inv(into).mT, (1 / shrink - 1).clip(0)
-        means = (back @ at_low)[..., 0], (back @ at_high)[..., 0] / shrink
+        back = np.linalg.inv(into).mT
         modes.into[entries], modes.back[entries] = into.reshape(len(items), -1), back.reshape(len(items), -1)
-        modes.drift[items] = drift = (means[1] - means[0]) / (high - low)
-        modes.mean[items], modes.growth[items] = (
-            means[0] - drift * low,
-            rise / (high - low - rise * low).clip(0.01 * (high - low)),
-        )
+        describe(items, (back @ at_low)[..., 0], (back @ at_high)[..., 0] / shrink, shrink)
     return modes
 
 
@@ -136,7 +160,7 @@ class Sampler:
             np.empty(len(n)),
         )
         guess = (y * free[graph.question] + 20 * cell_shares(graph, s[graph.item])) / (n * free + 20)[graph.question]
-        still = Modes(np.zeros(self.block[-1] + 2, np.uint64), *np.zeros((5, 0)))
+        still = Modes(np.zeros(self.block[-1] + 2, np.uint64), *np.zeros((2, 0)), *np.zeros((3, len(s))))
         self.tuning = Tuning(y, y, s, still, self.priors[::-1] / np.sqrt(len(n)), 0.0, 0.0, True)
         self._expect(guess)
 

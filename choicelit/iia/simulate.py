@@ -15,6 +15,7 @@ import pandas as pd
 from numba import njit
 from scipy.special import softmax
 
+from ..data.columns import ArrowTable, to_pandas
 from ..data.survey import Survey
 
 # %% ../../nbs/iia/simulate.ipynb #cea57f1f
@@ -62,7 +63,7 @@ def simulate_survey(
 
 # %% ../../nbs/iia/simulate.ipynb #9e33dff2
 def simulate_answers(
-    plan: pd.DataFrame,
+    plan: pd.DataFrame | ArrowTable,
     *,
     sigma: float = 2.0,
     sigma_p: float = 0.0,
@@ -71,16 +72,17 @@ def simulate_answers(
     random_state: int | np.random.Generator | None = None,
 ) -> pd.DataFrame:
     """A plan from `design_survey`, with a `choice` in each row. The participants in `clickers` answer at random."""
+    table: pd.DataFrame = to_pandas(plan)
     rng, careless, choices = np.random.default_rng(random_state), set(clickers), []
     scores: dict[Hashable, float] = defaultdict(lambda: rng.normal(0, sigma))
     questions: dict[Hashable, tuple[list, np.ndarray]] = {}
-    for who, target, shown in zip(plan["participant"], plan["target"], plan["options"], strict=True):
+    for who, target, shown in zip(table["participant"], table["target"], table["options"], strict=True):
         if (key := (target, frozenset(shown))) not in questions:
             p = _shares(np.array([scores[target, item] for item in shown]), sigma_p, sigma_m, rng)
             questions[key] = shown, p.cumsum()[:-1]
         options, edges = questions[key]
         choices.append(options[rng.integers(len(options)) if who in careless else edges.searchsorted(rng.random())])
-    return plan.assign(choice=choices)
+    return table.assign(choice=choices)
 
 # %% ../../nbs/iia/simulate.ipynb #81cbfc1b
 @njit(cache=True)

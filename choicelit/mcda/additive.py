@@ -30,6 +30,7 @@ from choicelit.mcda.criteria import (
     read_levels,
 )
 from .marginals import Basis
+from .order import refuse_ranks, refuse_reversed
 from .reasons import verdict_range
 from .smooth import Logistic, Penalty
 from .statements import Statements
@@ -186,6 +187,8 @@ class UTA(_Additive):
     - `ranges`: `(low, high)` by criterion, in place of the training data's. Values beyond are clamped.
     - `method`: `"smooth"`, or `"uta"`, `"uta*"`, `"acuta"` or `"margin"`, for up to 20,000 statements. The first three
       of those want each preference to hold by `margin` over the number of preferences.
+    - `best`: whether the `"highest"` or the `"lowest"` score is preferred. By default it is the highest, but scores
+      that look like ranks are refused unless the `directions` bear that out.
 
     After `fit` or `fit_pairs`: `function_`, a `ValueFunction`, and `directions_`.
     """
@@ -204,7 +207,9 @@ class UTA(_Additive):
         ranges: Mapping[Any, tuple[float, float]] | None = None,
         method: str = "smooth",
         margin: float = 0.01,
+        best: str | None = None,
     ) -> None:
+        self.best = best
         self.directions, self.marginals, self.degree, self.knots = directions, marginals, degree, knots
         self.continuity, self.monotone, self.ranges, self.method, self.margin = (
             continuity,
@@ -220,8 +225,18 @@ class UTA(_Additive):
         return self
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from cases `X` and scores `y` (values, or a column's name). Higher is preferred, and equal is a tie."""
-        cases = read_cases(X, y, self.directions, read_levels)
+        """Learn from cases `X` and scores or ranks `y` (values, or a column's name). Equal ones are a tie."""
+        given = []
+
+        def levels(table: Columns, name: Hashable) -> tuple[np.ndarray, tuple]:
+            if not isinstance(table[name].dtype, pd.CategoricalDtype):
+                given.append(table.numbers(name))
+            return read_levels(table, name, self.best)
+
+        cases = read_cases(X, y, self.directions, levels)
+        if self.best is None and given:
+            refuse_ranks(cases, given[0], y if isinstance(y, str) else getattr(y, "name", ""))
+        refuse_reversed(cases, "Say which scores are preferred, with best='lowest' or best='highest'.")
         return self._fit(cases, Statements.of_ranking(cases.grades))
 
     def fit_pairs(
@@ -236,7 +251,9 @@ class UTA(_Additive):
             said.append(Statements.of_pairs(case_names(table), pairs, ties))
             return ~said[0].tied @ said[0].differences / (abs(said[0].differences).sum(0) + 1), ()
 
-        return self._fit(read_cases(X, UNGRADED, self.directions, net_wins), said[0])
+        cases = read_cases(X, UNGRADED, self.directions, net_wins)
+        refuse_reversed(cases, "Give each pair as (better, worse).")
+        return self._fit(cases, said[0])
 
     def predict(self, X: Any) -> np.ndarray:
         """Each case's value, from 0 to 1."""
@@ -244,7 +261,7 @@ class UTA(_Additive):
 
     def score(self, X: Any, y: Any) -> float:
         """Kendall's τ between the values and `y`."""
-        levels = read_levels(*grade_column(y, cases := self._open(X)))[0]
+        levels = read_levels(*grade_column(y, cases := self._open(X)), self.best)[0]
         return float(stats.kendalltau(self.predict(cases).round(7), levels).statistic)
 
     def robust(
@@ -266,7 +283,7 @@ class UTA(_Additive):
         if y is None:
             said = Statements.of_pairs(names, pairs, ties)
         else:
-            said = Statements.of_ranking(read_levels(*grade_column(y, cases))[0])
+            said = Statements.of_ranking(read_levels(*grade_column(y, cases), self.best)[0])
         asked, names = (known, names) if new is None else self._values(new)
         return self._compatible(known, asked, said, same_shape).preferences(names)
 

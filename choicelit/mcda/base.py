@@ -30,8 +30,9 @@ from choicelit.mcda.criteria import (
     open_new,
     read_cases,
     read_grades,
-    read_values,
 )
+from .order import refuse_reversed, refuse_scrambled
+from .values import Scoring
 from ..saving import Saveable
 
 # %% ../../nbs/mcda/base.ipynb #c36ad45b
@@ -62,7 +63,7 @@ class CriteriaLearner(Saveable, BaseEstimator):
         return X if isinstance(X, Columns) else open_new(self._model.criteria, X, type(self).__name__, named)
 
     def _values(self, X: Any) -> tuple[np.ndarray, pd.Index]:
-        return read_values(self._model.criteria, self._open(X))
+        return self._model.read(self._open(X))
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Why each case comes out as it does. With missing values, the `lowest` and `highest` that it could reach."""
@@ -73,6 +74,15 @@ class CriteriaLearner(Saveable, BaseEstimator):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._hold(self._model_type._from_state(**state))
+
+    def _check_loaded(self) -> None:
+        model = self._model
+        ends = np.array([criterion.span or (0, 0) for criterion in model.criteria], float)
+        found = [ends, model.margins(ends), np.array(getattr(self, "calibration_", None) or (), float)]
+        if isinstance(model, Scoring):
+            found.append(model.parts(ends))
+        if not all(np.isfinite(part).all() for part in found):
+            raise ValueError("it predicts NaN")
 
     def _warn_of_directions(self, cases: Cases) -> None:
         if (declared := np.isinf(cases.sureness)).any():
@@ -133,9 +143,20 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         self.classes_ = sort_labels(label_index(model.categories)).to_numpy()
         return self
 
+    def _check_order(self, cases: Cases) -> None:
+        remedy = "Give categories=[...], from worst to best."
+        stated = self.categories is not None and list(self.categories) == list(cases.categories)
+        if not stated and all(map(pd.api.types.is_number, cases.categories)):
+            remedy += (
+                " scikit-learn's ensembles and cross_val_predict number the grades alphabetically, so they need it."
+            )
+            refuse_scrambled(cases, remedy)
+        refuse_reversed(cases, f"The grades were read as {some(cases.categories, 12)}. {remedy}")
+
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from cases `X` (a DataFrame, a path or an array) and grades `y` (values, or a column's name)."""
+        """Learn from cases `X` (a table, a path or an array) and grades `y` (values, or a column's name)."""
         cases = read_cases(X, y, self.directions, partial(read_grades, categories=self.categories))
+        self._check_order(cases)
         model = self._learn(cases)
         self._warn_of_directions(cases)
         cases = cases.facing(model.criteria)

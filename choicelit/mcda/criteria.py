@@ -9,6 +9,7 @@ __all__ = ['MAX_CATEGORIES', 'UNGRADED', 'Criterion', 'number', 'open_cases', 'o
 
 # %% ../../nbs/mcda/criteria.ipynb #0a3f6b6b
 import os
+import re
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,9 +20,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from ..data.cells import MISSING, match
-from ..data.columns import Columns
+from ..data.cells import MISSING, letters_of, match, sort_labels
+from ..data.columns import Columns, to_pandas
 from ..errors import DataError, some, warn
+from .precision import as_decimals, twin
 
 # %% ../../nbs/mcda/criteria.ipynb #89432801
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Criterion:
     scale: tuple[Any, ...] | None = None
     inferred: bool = False  # whether the direction came from the data
     span: tuple[float, float] | None = None  # the least and the greatest value in the training data
+    yes_no: bool = False  # whether the training data had yes and no, or true and false, for 1 and 0
 
     @property
     def sign(self) -> int:
@@ -67,9 +70,10 @@ def number(value: float) -> str:
 
 
 def open_cases(X: Any, labels: Sequence[Hashable] = ()) -> Columns:
-    """A DataFrame, a path or a two-dimensional array. The columns of an array are named 0, 1, 2, ..."""
+    """A table, a path or a two-dimensional array. The columns of an array are named 0, 1, 2, ..."""
     if sparse.issparse(X):
         raise TypeError("Sparse input is not supported. Use X.toarray().")
+    X = to_pandas(X)
     if not isinstance(X, pd.DataFrame | str | os.PathLike):
         X = X if isinstance(X, list) else np.asarray(X)
         if np.ndim(X) != 2:
@@ -87,6 +91,7 @@ def open_new(criteria: Sequence[Criterion], X: Any, owner: str = "the model", na
 
     A spare column of names is used to name the cases of a file, and if `named`, those of a DataFrame too.
     """
+    X = to_pandas(X)
     table, names = open_cases(X, [c.name for c in criteria if c.scale]), [c.name for c in criteria]
     if not (table.from_file or isinstance(X, pd.DataFrame)):
         if (n := table.frame.shape[1]) != len(names):
@@ -94,18 +99,62 @@ def open_new(criteria: Sequence[Criterion], X: Any, owner: str = "the model", na
         table.frame = table.frame.set_axis(names, axis=1)
     if table.from_file or named:
         known = set(match(names, table.frame.columns))
-        table.keys = [name for j, name in enumerate(table.frame) if j not in known and _names_cases(table, name)][:1]
+        repeated = table.frame.columns.duplicated(keep=False)
+        spare = [name for j, name in enumerate(table.frame) if j not in known and not repeated[j]]
+        table.keys = _naming_columns(table, spare)[:1]
     return table
 
 
-def read_values(criteria: Sequence[Criterion], X: Any, blanks: bool = False) -> tuple[np.ndarray, pd.Index]:
-    """New cases as (criteria, cases) values, and their names. `X` may come from `open_new`."""
+def read_values(
+    criteria: Sequence[Criterion], X: Any, blanks: bool = False, thresholds: np.ndarray | None = None
+) -> tuple[np.ndarray, pd.Index]:
+    """New cases as (criteria, cases) values, and their names. `X` may come from `open_new`.
+
+    A value that is one of its criterion's `thresholds` in its own precision becomes exactly that.
+    """
     table = X if isinstance(X, Columns) else open_new(criteria, X)
-    return np.array([criterion.read(table, blanks) for criterion in criteria]), case_names(table)
+    values = np.array([criterion.read(table, blanks) for criterion in criteria])
+    if thresholds is not None:
+        for criterion, row, own in zip(criteria, values, thresholds.T, strict=True):
+            dtype = table[criterion.name].dtype
+            for threshold in criterion.sign * own[np.isfinite(own)]:
+                row[row == twin(threshold, dtype)] = threshold
+    return values, case_names(table)
+
+
+_FEWEST_TO_JUDGE = 8  # cases, before a column can be seen to differ in all of them
+_ID_HEADINGS = {"", "no", "nr", "num", "id", "row", "rowid", "rowno", "index", "case", "caseno", "obs", "sno", "serial"}
+_ID_HEADING = re.compile(r"Unnamed: \d.*|.*(?:[ _.](?i:id|no\.?|nr\.?)|[a-z]I[Dd])")
 
 
 def _names_cases(table: Columns, name: Hashable) -> bool:
     return _own_order(table[name]) is None and table.is_categorical(name) and table[name].is_unique
+
+
+def _has_id_heading(name: Hashable) -> bool:
+    return isinstance(name, str) and (letters_of(name) in _ID_HEADINGS or _ID_HEADING.fullmatch(name) is not None)
+
+
+def _counts_rows(table: Columns, name: Hashable) -> bool:
+    column = table[name]
+    if not isinstance(name, str) or column.dtype.kind not in "iuf" or len(column) < _FEWEST_TO_JUDGE:
+        return False
+    numbers = column.to_numpy(float, na_value=np.nan)
+    return bool(numbers[0] % 1 == 0 and (np.diff(numbers) == 1).all())
+
+
+def _numbers_cases(table: Columns, name: Hashable) -> bool:
+    """Whether a column has a different whole number in each row under a heading such as No., or numbers a file's rows."""
+    column = table[name]
+    if _has_id_heading(name) and column.dtype.kind in "iuf":
+        return bool(column.is_unique and (column % 1 == 0).all())
+    return table.from_file and name == table.frame.columns[0] and _counts_rows(table, name) and column.iloc[0] == 1
+
+
+def _naming_columns(table: Columns, columns: list[Hashable]) -> list[Hashable]:
+    """Those of the `columns` that only name the cases: text first, and then row numbers."""
+    names = [name for name in columns if _names_cases(table, name)]
+    return names + [name for name in columns if _numbers_cases(table, name)]
 
 
 def case_names(table: Columns) -> pd.Index:
@@ -135,11 +184,29 @@ def _own_order(column: pd.Series) -> tuple[Any, ...] | None:
     return tuple(column.dtype.categories.tolist()) if ordered else None
 
 
+def _as_codes(labels: pd.Index, order: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The `order`, in scikit-learn's codes if the `labels` are those. It numbers the sorted categories from 0."""
+    if labels.dtype.kind not in "iu" or (match(labels, order) >= 0).all():
+        return order
+    if labels.min() < 0 or labels.max() >= len(order):
+        return order
+    if labels.max() < len(order) - 1:
+        raise DataError(
+            f"The grades are the codes {some(labels.sort_values(), 12)}, which cannot be matched to the {len(order)} "
+            f"categories {some(order, 12)}. If scikit-learn coded them, list only the categories that occur, and see "
+            "that every fold has them all."
+        )
+    categories = label_index(order)
+    return tuple(sort_labels(categories).get_indexer(categories).tolist())
+
+
 def read_grades(table: Columns, name: Hashable, categories: Sequence[Any] | None) -> tuple[np.ndarray, tuple[Any, ...]]:
     """Each case's category, counted from 0 for the worst, and the categories."""
     order = _own_order(table[name]) if categories is None else _ordered(categories, "categories")
-    if order is None:
-        labels = table.labels(name)[1].infer_objects()
+    labels = table.labels(name)[1].infer_objects()
+    if order is not None:
+        order = _as_codes(labels, order)
+    else:
         if labels.dtype.kind not in "biuf":
             raise DataError(
                 f"The order of the categories {some(labels, 12)} is not known. "
@@ -159,10 +226,13 @@ def read_grades(table: Columns, name: Hashable, categories: Sequence[Any] | None
     return grades, order
 
 
-def read_levels(table: Columns, name: Hashable) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Each case's level in a ranking by a score, counted from 0 for the lowest, and no categories."""
+def read_levels(table: Columns, name: Hashable, best: str | None = None) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Each case's level in a ranking by a score, counted from 0 for the worst, and no categories."""
+    if best not in (None, "highest", "lowest"):
+        raise ValueError(f"best must be 'highest' or 'lowest', not {best!r}.")
     order = _own_order(table[name])
-    levels = np.unique(table.numbers(name) if order is None else table.positions(name, order), return_inverse=True)[1]
+    scores = table.numbers(name) if order is None else table.positions(name, order)
+    levels = np.unique(-scores if best == "lowest" else scores, return_inverse=True)[1]
     if not levels.any():
         raise DataError("Every case has the same score, as in one class. A ranking needs at least two levels.")
     return levels, ()
@@ -192,11 +262,26 @@ def _declared(directions: Any, names: list[Hashable]) -> dict[Hashable, Any]:
 def find_names(table: Columns, directions: Any, columns: list[Hashable]) -> dict[Hashable, Any]:
     """What is declared for each criterion. Columns that only name the cases become the table's `keys`."""
     declared = _declared(directions, columns)
-    for name, direction in list(declared.items()):
-        if direction is None and len(table.frame) > 7 and _names_cases(table, name):
-            warn(f"Column {name!r} has different text in every row, so it is taken for the cases' names.")
+    one_for_all = isinstance(directions, str)
+    undeclared = [name for name, direction in declared.items() if direction is None or one_for_all]
+    for name in _naming_columns(table, undeclared):
+        if len(declared) > 1 and (len(table.frame) >= _FEWEST_TO_JUDGE or _has_id_heading(name)):
+            warn(
+                f"Column {name!r} is different in every row, so it is taken for the cases' names. If it is a "
+                f"criterion, say so in directions={{{name!r}: ...}}."
+            )
             table.keys.append(name)
             del declared[name]
+    for name in undeclared:
+        if (
+            name in declared
+            and _counts_rows(table, name)
+            and any(table[other].nunique() > 1 for other in declared if other != name)
+        ):
+            raise DataError(
+                f"Column {name!r} rises by 1 in each row. If it only numbers the cases, drop it or call it 'id'. If it "
+                f"is a criterion, give its direction by name: directions={{{name!r}: 'max'}}."
+            )
     if not declared:
         raise DataError("The table has no criteria.")
     return declared
@@ -224,7 +309,8 @@ def read_criteria(
                 f"{{{name!r}: [...]}}, from worst to best, or drop the column if it is not a criterion."
             )
         criterion = Criterion(name, direction or "max", scale, inferred=direction is None)
-        values[j] = criterion.read(table)
+        criterion = replace(criterion, yes_no=scale is None and table.is_yes_no(name))
+        values[j] = as_decimals(criterion.read(table), table[name].dtype)
         low, high = sorted(criterion.sign * float(end) + 0.0 for end in (values[j].min(), values[j].max()))
         criterion = replace(criterion, span=(low, high))
         if criterion.inferred:
@@ -265,6 +351,7 @@ def grade_column(y: Any, cases: Columns) -> tuple[Columns, Hashable]:
     """The table that holds the grades, and their column in it. `y` is that column's name, or the grades themselves."""
     if isinstance(y, str) or y is UNGRADED:
         return cases, cases[y].name if isinstance(y, str) else UNGRADED
+    y = to_pandas(y)
     y = y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y
     y = y if isinstance(y, pd.Series | pd.Categorical | list) else np.asarray(y)
     if np.shape(y) not in ((len(cases.frame),), (len(cases.frame), 1)):
@@ -286,6 +373,7 @@ def read_cases(
     table = open_cases(X, [name for name, direction in declared.items() if not isinstance(direction, str)])
     graded, name = grade_column(y, table)
     columns = [column for column in table.frame.columns if graded is not table or column != name]
+    y = to_pandas(y)
     if isinstance(y, pd.Series) and y.name in columns and table[y.name].equals(y):
         raise DataError(f"X still holds the grades, in column {y.name!r}. Drop it, or pass y={y.name!r}.")
     declared = find_names(table, directions, columns)

@@ -7,14 +7,14 @@ __all__ = ['beat']
 
 # %% ../../nbs/mcda/mip.ipynb #ba15c121
 import math
-import warnings
 from itertools import combinations
 from typing import Any
 
 import cvxpy as cp
+import highspy
 import numpy as np
 
-from ..errors import ConvergenceError
+from ..errors import ConvergenceError, ignoring
 from .capacities import Capacity, members
 from .rules import SortingRule
 from .space import MARGIN, Candidate, Space
@@ -118,15 +118,58 @@ class _Program:
         return space.rule(Candidate(space.confine(cuts), theta, np.ones(len(self.stairs))), Capacity(weights, groups))
 
 
-def _solve(objective: Any, constraints: list, time_limit: float) -> cp.Problem:
+_Status = highspy.HighsModelStatus
+
+
+def _highs_model(data: dict[str, Any]) -> highspy.HighsLp:
+    """cvxpy's matrices in the form of HiGHS. The equalities come first, and the other rows are upper bounds."""
+    matrix = data["A"].tocsc()
+    model = highspy.HighsLp()
+    model.num_row_, model.num_col_ = matrix.shape
+    model.a_matrix_.start_ = matrix.indptr
+    model.a_matrix_.index_ = matrix.indices
+    model.a_matrix_.value_ = matrix.data
+    model.col_cost_ = data["c"]
+    model.row_upper_ = data["b"]
+    model.row_lower_ = np.where(np.arange(model.num_row_) < data["dims"].zero, data["b"], -np.inf)
+    boolean = np.isin(np.arange(model.num_col_), data["bool_vars_idx"])
+    lower = -np.inf if data.get("lower_bounds") is None else data["lower_bounds"]
+    upper = np.inf if data.get("upper_bounds") is None else data["upper_bounds"]
+    model.col_lower_ = np.where(boolean, 0, lower)
+    model.col_upper_ = np.where(boolean, 1, upper)
+    model.integrality_ = [
+        highspy.HighsVarType.kInteger if flag else highspy.HighsVarType.kContinuous for flag in boolean
+    ]
+    return model
+
+
+def _solve(objective: Any, constraints: list, time_limit: float) -> highspy.Highs:
+    """Maximise, and give the variables the best values found. Unlike `Problem.solve`, Ctrl-C can call it off."""
     problem = cp.Problem(cp.Maximize(objective), constraints)
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a time limit leaves it inexact
-            options = {"time_limit": float(time_limit), "mip_rel_gap": 0.0, "mip_feasibility_tolerance": 1e-8}
-            stoppable(lambda: problem.solve(cp.HIGHS, **options))
-    except cp.SolverError as error:
-        raise ConvergenceError(f"The mixed-integer solver failed: {error}") from error
-    return problem
+    data, chain, inverse = problem.get_problem_data(cp.HIGHS)
+    solver = highspy.Highs()
+    solver.setOptionValue("log_to_console", False)
+    solver.setOptionValue("time_limit", float(time_limit))
+    solver.setOptionValue("mip_rel_gap", 0.0)
+    solver.setOptionValue("mip_feasibility_tolerance", 1e-8)
+    solver.passModel(_highs_model(data))
+    solver.HandleUserInterrupt = True
+    stoppable(solver.run, solver.cancelSolve)
+    if _has_solution(solver):
+        results = {
+            "solution": solver.getSolution(),
+            "info": solver.getInfo(),
+            "model_status": solver.getModelStatus().name,
+            "run_time": solver.getRunTime(),
+        }
+        with ignoring("Solution may be inaccurate"):  # after a time limit
+            problem.unpack_results(results, chain, inverse)
+    return solver
+
+
+def _has_solution(solver: highspy.Highs) -> bool:
+    ended_well = solver.getModelStatus() in (_Status.kOptimal, _Status.kTimeLimit)
+    return ended_well and solver.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
 
 
 def _widened(found: _Program) -> SortingRule:
@@ -134,20 +177,21 @@ def _widened(found: _Program) -> SortingRule:
     again = _Program(found.space, cp.Variable(bounds=[0, 0.5]), reach=2)
     pairs = zip([again.right, *again.stairs], [found.right, *found.stairs], strict=True)
     same = [new == np.round(np.asarray(old.value)) for new, old in pairs]
-    widened = _solve(again.margin, again.constraints + same, 5).status == cp.OPTIMAL and again.margin.value > MARGIN
+    status = _solve(again.margin, again.constraints + same, 5).getModelStatus()
+    widened = status == _Status.kOptimal and again.margin.value > MARGIN
     return again.rule(float(again.margin.value)) if widened else found.rule(MARGIN)
 
 
 def beat(space: Space, right: int, time_limit: float) -> tuple[SortingRule | None, int]:
     """A rule that sorts more than `right` cases rightly, if one is found, and the most that any rule could."""
     program, cases = _Program(space), space.cases
-    problem = _solve(program.objective, [*program.constraints, program.counts @ program.right >= right + 1], time_limit)
-    if problem.status == cp.INFEASIBLE:
+    solver = _solve(program.objective, [*program.constraints, program.counts @ program.right >= right + 1], time_limit)
+    status = solver.getModelStatus()
+    if status == _Status.kInfeasible:
         return None, right
-    if problem.status not in (cp.OPTIMAL, cp.USER_LIMIT):
-        raise ConvergenceError(f"The mixed-integer solver ended with the status {problem.status!r}.")
-    info: Any = problem.solver_stats.extra_stats
+    if status not in (_Status.kOptimal, _Status.kTimeLimit):
+        raise ConvergenceError(f"The mixed-integer solver ended with the status {status.name!r}.")
     # HiGHS minimises, and leaves out the objective's constant, which is the price of all the vetoes.
-    most = max(right, math.floor(min(-info.mip_dual_bound + 1e-6, len(cases.grades))))
-    rule = _widened(program) if info.primal_solution_status == 2 else None
+    most = max(right, math.floor(min(-solver.getInfo().mip_dual_bound + 1e-6, len(cases.grades))))
+    rule = _widened(program) if _has_solution(solver) else None
     return rule if rule is not None and np.sum(rule.assign(cases.values) == cases.grades) > right else None, most

@@ -14,14 +14,13 @@ from matplotlib.axes import Axes
 
 from ..display import PALETTE, axes, literal
 from ..errors import DataError
-from .criteria import read_values
 from .rules import SortingRule
 from .values import Scoring, ValueFunction
 
 # %% ../../nbs/mcda/plots.ipynb #a3bfe47c
 def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
     """How many of the cases `X` meet each condition, with a row for each criterion that votes, heaviest first."""
-    values, shares, boundaries = read_values(rule.criteria, X)[0], rule.capacity.shapley(), len(rule.thresholds)
+    values, shares, boundaries = rule.read(X)[0], rule.capacity.shapley(), len(rule.thresholds)
     used = [j for j in np.argsort(-shares, kind="stable") if rule.capacity.used[j]]
     ax = axes(ax, size=(7, 1.3 + (0.25 + 0.16 * boundaries) * len(used)))
     for h, category in enumerate(rule.categories[1:]):
@@ -60,7 +59,7 @@ def plot_weights(rule: SortingRule, ax: Axes | None = None) -> Axes:
 def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) -> Axes:
     """The thesis's picture: an axis for each criterion, best at the top, crossed by the thresholds and some `cases`."""
     n, ax = len(rule.criteria), axes(ax, size=(2.4 + 0.95 * len(rule.criteria), 3.8))
-    values, names = (np.empty((n, 0)), pd.Index([])) if cases is None else read_values(rule.criteria, cases)
+    values, names = (np.empty((n, 0)), pd.Index([])) if cases is None else rule.read(cases)
     if len(names) > 6:
         raise DataError(f"plot_profiles can draw up to 6 cases, not {len(names):,}. For many, use plot_rule.")
     cuts, ends = np.where(rule.capacity.used, rule.cuts, np.nan), np.empty((2, n))

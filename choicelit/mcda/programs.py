@@ -7,7 +7,6 @@ __all__ = ['MAX_STATEMENTS', 'STRICT', 'solve', 'Program', 'quadratic_step']
 
 # %% ../../nbs/mcda/programs.ipynb #eceabc69
 import threading
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver
 from scipy import linalg, sparse
 
 from ..display import progress
-from ..errors import ConvergenceError, DataError
+from ..errors import ConvergenceError, DataError, ignoring
 from .marginals import Basis, rising
 from .statements import Statements
 from ..threads import stoppable
@@ -44,7 +43,7 @@ def _clarabel(problem: cp.Problem) -> None:
 def solve(problem: cp.Problem, may_be_infeasible: bool = False) -> bool:
     """Whether it has a solution. A failure is an error."""
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of results good to only five digits
+        with ignoring("Solution may be inaccurate"):  # it is still good to five digits
             _clarabel(problem)
     except cp.SolverError as error:
         raise ConvergenceError(f"The solver failed. Try a lower degree, or fewer pieces. {error}") from error

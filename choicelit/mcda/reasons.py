@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .criteria import label_index, read_values
+from ..display import printable
+from .criteria import label_index
 from .rules import SortingRule
 
 # %% ../../nbs/mcda/reasons.ipynb #21a16ae1
@@ -47,7 +48,7 @@ def _changes(rule: SortingRule, h: int, up: bool) -> list[_Change]:
                 if not 0 <= written < len(c.scale):
                     continue
             symbol = ("<>", "≤≥")[reaches][rises == (c.sign > 0)]
-            found.append(_Change(j, target, rises, f"{c.name} {symbol} {c.show(written)}"))
+            found.append(_Change(j, target, rises, printable(f"{c.name} {symbol} {c.show(written)}")))
     return found
 
 
@@ -121,7 +122,7 @@ def verdict_range(categories: tuple, lowest: np.ndarray, highest: np.ndarray, na
 
 def explain(rule: SortingRule, X: Any) -> pd.DataFrame:
     """Why each case has its category, and what would move it."""
-    values, names = read_values(rule.criteria, X, blanks=True)
+    values, names = rule.read(X, blanks=True)
     lowest, highest = map(rule.assign, _extremes(rule, values))
     words, used, known = list(map(str, rule.names)), rule.capacity.used[:, None], ~np.isnan(values)
     text = {

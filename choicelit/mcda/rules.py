@@ -137,6 +137,11 @@ class SortingRule(Result):
         """Whether each criterion has a vote or a veto."""
         return self.capacity.used | (self.floors[-1] > -np.inf)
 
+    def read(self, X: Any, blanks: bool = False) -> tuple[np.ndarray, pd.Index]:
+        """The cases `X` as (criteria, cases) values on which more is better, and their names."""
+        limits = [self.thresholds, self.ceilings, None if self.veto is None else self.veto.thresholds]
+        return read_values(self.criteria, X, blanks, np.vstack([rows for rows in limits if rows is not None]))
+
     def votes(self, values: np.ndarray, h: int) -> tuple[np.ndarray, np.ndarray]:
         """Which criteria pass each case at boundary `h`, and which object. `values` is (criteria, cases)."""
         passed = values >= self.cuts[h, :, None]
@@ -165,7 +170,7 @@ class SortingRule(Result):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each case's category. Columns are matched by name, or by position in an array."""
-        return label_index(self.categories).to_numpy()[self.assign(read_values(self.criteria, X)[0])]
+        return label_index(self.categories).to_numpy()[self.assign(self.read(X)[0])]
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Why each case has its category, and what would move it. See `choicelit.mcda.reasons`."""
@@ -191,7 +196,8 @@ class SortingRule(Result):
     def to_sql(self, table: str | None = None) -> str:
         """A standard SQL `CASE` expression, on the columns of `table` if you name one.
 
-        It gives NULL where a criterion in use is NULL or an unknown word. Yes/no criteria must be stored as 1 and 0.
+        It gives NULL where a criterion in use is NULL, an unknown word, or text in place of a number. SQLite takes a
+        missing column for text, unless you name the `table`.
         """
         from choicelit.mcda.wording import to_sql
 

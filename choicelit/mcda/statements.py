@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..data.cells import match
+from ..data.columns import to_pandas
 from ..errors import DataError, some
 
 # %% ../../nbs/mcda/statements.ipynb #5cea4f77
@@ -65,7 +66,8 @@ class Statements:
     @classmethod
     def of_pairs(cls, names: pd.Index, pairs: Iterable, ties: Iterable = ()) -> Self:
         """Pairs of cases by their `names`, or by position if the names are not numbers."""
-        strict, equal = (list(x.itertuples(index=False) if isinstance(x, pd.DataFrame) else x) for x in (pairs, ties))
+        given = map(to_pandas, (pairs, ties))
+        strict, equal = (list(x.itertuples(index=False) if isinstance(x, pd.DataFrame) else x) for x in given)
         if not strict or any(not pd.api.types.is_list_like(pair) or len(pair) != 2 for pair in strict + equal):
             raise DataError("Give at least one preference, in a list of (better, worse) pairs.")
         labels = [label for pair in strict + equal for label in pair]

@@ -62,6 +62,10 @@ class Scoring(Result):
             name="weight",
         )
 
+    def read(self, X: Any) -> tuple[np.ndarray, pd.Index]:
+        """The cases `X` as (criteria, cases) values on which more is better, and their names."""
+        return read_values(self.criteria, X)
+
     def margins(self, values: np.ndarray) -> np.ndarray:
         """The (thresholds, cases) lead in value."""
         return self.parts(values).sum(0) - self.thresholds[:, None]
@@ -72,12 +76,12 @@ class Scoring(Result):
 
     def value(self, X: Any) -> pd.Series:
         """Each case's value."""
-        values, names = read_values(self.criteria, X)
+        values, names = self.read(X)
         return pd.Series(self.parts(values).sum(0), names, name="value")
 
     def breakdown(self, X: Any) -> pd.DataFrame:
         """Each case's value, divided among the criteria."""
-        values, names = read_values(self.criteria, X)
+        values, names = self.read(X)
         return pd.DataFrame(self.parts(values).T, names, label_index(self.names))
 
     def explain(self, X: Any) -> pd.DataFrame:
@@ -120,9 +124,7 @@ class Scoring(Result):
 
     @classmethod
     def _from_state(cls, criteria: list, **state: Any) -> Self:
-        model = cls(tuple(Criterion(*fields) for fields in criteria), **state)
-        model.margins(np.zeros((len(criteria), 1)))  # a damaged file should fail now
-        return model
+        return cls(tuple(Criterion(*fields) for fields in criteria), **state)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,6 +135,10 @@ class ValueFunction(Scoring):
     continuity: int
     breaks: tuple[np.ndarray, ...]
     steps: tuple[np.ndarray, ...]
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.continuity < self.degree <= min(map(len, self.steps)):
+            raise DataError("The degree and the continuity do not fit the curves.")
 
     @classmethod
     def from_points(

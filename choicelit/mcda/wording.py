@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from ..display import printable
 from ..errors import plain
 from .capacities import Capacity, members
-from .criteria import number
+from .criteria import Criterion, number
+from .precision import twin
 from .rules import REACHED, SortingRule
 
 # %% ../../nbs/mcda/wording.ipynb #2aa18961
@@ -56,7 +58,8 @@ def in_words(rule: SortingRule) -> str:
             ]
             if rule.veto and (bars := _minimal(Capacity(rule.veto.weights), rule.veto.majority, objected)):
                 text += ["  and none of these:", *lines(bars, objected)]
-    return "\n".join([*text, f"{'Otherwise' if text else 'Always'} {rule.categories[0]}."])
+    text.append(f"{'Otherwise' if text else 'Always'} {rule.categories[0]}.")
+    return printable("\n".join(text))
 
 # %% ../../nbs/mcda/wording.ipynb #4d4eec0b
 def _quoted(text: Any, mark: str) -> str:
@@ -72,19 +75,45 @@ def _literal(value: Any) -> str:
     return _quoted(value, "'")
 
 
+_SPELLINGS = (("no", "false", "0", "0.0"), ("yes", "true", "1", "1.0"))
+
+
+def _comparison(column: str, operator: str, threshold: float) -> str:
+    test = f"{column} {operator} {number(threshold)}"
+    stored = twin(threshold)
+    misses = stored < threshold if operator == ">=" else stored > threshold
+    return f"({test} OR {column} = {number(stored)})" if misses else test
+
+
+def _between(criterion: Criterion, column: str, low: float, high: float) -> str:
+    """A test that a column lies from `low` to `high`, which have the sign that makes more better."""
+    if criterion.scale or criterion.yes_no:
+        levels = [(word,) for word in criterion.scale] if criterion.scale else _SPELLINGS
+        words = [
+            _literal(word) for k, level in enumerate(levels) if low <= criterion.sign * k <= high for word in level
+        ]
+        if criterion.yes_no:
+            column = f"LOWER(TRIM(CAST({column} AS CHAR(20))))"
+        return f"{column} IN ({', '.join(words)})" if words else "1 = 0"
+    if low == math.inf or high == -math.inf:
+        return "1 = 0"
+    ends = zip((">=", "<=")[:: criterion.sign], (low, high), strict=True)
+    tests = [_comparison(column, operator, criterion.sign * end) for operator, end in ends if math.isfinite(end)]
+    return " AND ".join(tests) or "1 = 1"
+
+
+def _unreadable(criterion: Criterion, column: str) -> str:
+    if criterion.scale or criterion.yes_no:
+        return f"{column} IS NULL OR NOT {_between(criterion, column, -math.inf, math.inf)}"
+    return f"{column} IS NULL OR {column} + 0 <> +{column}"
+
+
 def to_sql(rule: SortingRule, table: str | None = None) -> str:
     """A `CASE` expression that gives each row its category."""
     columns = [("" if table is None else _quoted(table, '"') + ".") + _quoted(name, '"') for name in rule.names]
 
     def between(j: int, low: float, high: float) -> str:
-        c = rule.criteria[j]
-        if c.scale:
-            words = [_literal(word) for k, word in enumerate(c.scale) if low <= c.sign * k <= high]
-            return f"{columns[j]} IN ({', '.join(words)})" if words else "1 = 0"
-        if low == math.inf or high == -math.inf:
-            return "1 = 0"
-        ends = zip((">=", "<=")[:: c.sign], (low, high), strict=True)
-        return " AND ".join(f"{columns[j]} {op} {number(c.sign * x)}" for op, x in ends if math.isfinite(x)) or "1 = 1"
+        return _between(rule.criteria[j], columns[j], low, high)
 
     def reaches(capacity: Capacity, tests: list[str], majority: float, op: str) -> str:
         terms = {(j,): w for j, w in enumerate(capacity.weights) if w} | capacity.masses
@@ -94,10 +123,9 @@ def to_sql(rule: SortingRule, table: str | None = None) -> str:
         whole = all(x % 1 == 0 for x in (majority, *terms.values()))
         return "(" + "\n      + ".join(parts or ["0"]) + f") {op} {number(majority if whole else majority * REACHED)}"
 
-    unknown, n = [], range(len(columns))
-    for j in np.flatnonzero(rule.used).tolist():
-        unknown += [f"{columns[j]} IS NULL"] + [f"NOT {between(j, -math.inf, math.inf)}"] * bool(rule.criteria[j].scale)
-    lines = ["CASE", f"  WHEN {' OR '.join(unknown) or '1 = 0'} THEN NULL"]
+    n = range(len(columns))
+    unknown = [_unreadable(rule.criteria[j], columns[j]) for j in np.flatnonzero(rule.used).tolist()]
+    lines = ["CASE", "  WHEN " + ("\n    OR ".join(unknown) or "1 = 0") + " THEN NULL"]
     for h in reversed(range(len(rule.cuts))):
         test = reaches(
             rule.capacity, [between(j, rule.cuts[h, j], rule.tops[h, j]) for j in n], rule.majorities[h], ">="
