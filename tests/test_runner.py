@@ -15,6 +15,7 @@ import pytest
 
 import choicelit as cl
 from choicelit.experiments import choice, iia, mcda, runner
+from choicelit.experiments.records import aggregate
 from choicelit.experiments.runner import Task, run_tasks
 
 
@@ -143,4 +144,4 @@ def test_a_failure_is_reported_retried_and_never_averaged_away(tmp_path):
         run = run_tasks(sums(pd.DataFrame({"x": [1, 2]}), [1, 0, 2]), tmp_path / "db", jobs=1)
         assert run.reused == reused and run.failures["task"].tolist() == ["split=1"]
     assert "ZeroDivisionError" in run.failures["error"][0]
-    assert run.tables["sums"].groupby("part")["value"].mean(skipna=False).isna().tolist() == [True, True]
+    assert aggregate(run.tables["sums"].groupby("part")["value"]).isna().tolist() == [True, True]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .estimates import Claim, Estimate, about, above, below, mean_of
-from .records import Tables, pick, reported
+from .records import Tables, aggregate, pick, reported
 from .tables import BASELINES, OVERLAP, by_split, significance
 
 # %% ../../nbs/experiments/choice_claims.ipynb #02be6455
@@ -45,7 +45,7 @@ def _over_figures(table: str, measure: Callable[[pd.DataFrame], float]) -> Calla
 
     def estimate(tables: Tables) -> Estimate:
         found = pd.Series({key: measure(rows) for key, rows in tables[table].groupby(["split", "data"])})
-        return mean_of(found.groupby(level=0).mean(skipna=False), OVERLAP)
+        return mean_of(aggregate(found.groupby(level=0)), OVERLAP)
 
     return estimate
 

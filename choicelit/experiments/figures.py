@@ -20,7 +20,7 @@ from matplotlib.patches import Circle
 
 from ..display import PALETTE, axes
 from ..errors import some
-from .records import Folder, Tables, pick, results
+from .records import Folder, Tables, aggregate, pick, results
 from .tables import ablations, by_size, means, slide_18
 
 # %% ../../nbs/experiments/figures.ipynb #663363c5
@@ -45,7 +45,7 @@ def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool =
     for name, rows in table.groupby(by, sort=False):
         k = [*_labelled(ax.figure), name].index(name)
         groups, colour = rows.groupby(x)[y], PALETTE[k % len(PALETTE)]
-        mean, error = groups.mean(skipna=False), groups.sem()
+        mean, error = aggregate(groups), groups.sem()
         ax.plot(
             mean,
             marker=_MARKERS[k % len(_MARKERS)],
@@ -94,7 +94,7 @@ def _overlap(tables: Tables) -> Figure:
     inside = {name: np.hypot(x - a, y - b) < 1 for name, (a, b) in _CENTRES.items()}
     for (data, rows), panels in zip(groups, grid, strict=True):
         weighted = rows[list(_CENTRES)].mul(rows["sets"], axis=0).join(rows[["right", "sets"]])
-        totals = weighted.groupby("right").sum(skipna=False)
+        totals = aggregate(weighted.groupby("right"), "sum")
         kappa = totals[list(_CENTRES)].div(totals["sets"], axis=0).drop(index="nobody", errors="ignore")
         for model, ax in zip(_CENTRES, panels, strict=True):
             picture, top = np.full(x.shape, np.nan), max(0.01, kappa.max(axis=None))
@@ -202,7 +202,7 @@ def _densities(fits: pd.DataFrame, names: pd.Series) -> Figure:
     labels = {"sigma": "σ, the spread of the scores", "scale": "σp or σm, the size of the perturbations"}
     for ax, (parameter, label) in zip(panels, labels.items(), strict=True):
         rows = pick(fits, parameter=parameter)
-        quantiles = rows.filter(regex="^q0").groupby(names, sort=False).mean(skipna=False).dropna()
+        quantiles = aggregate(rows.filter(regex="^q0").groupby(names, sort=False)).dropna()
         steps = np.diff(quantiles.columns.str[1:].astype(float))
         for (name, edges), colour in zip(quantiles.iterrows(), cycle(PALETTE)):
             ax.stairs(steps / np.diff(edges), edges.to_numpy(), fill=True, alpha=0.5, color=colour, label=name)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .estimates import Claim, Estimate, about, above, below, mean_of
-from .records import Tables, pick, reported
+from .records import Tables, aggregate, pick, reported
 from .tables import means, retrieval
 
 # %% ../../nbs/experiments/mcda_claims.ipynb #2e95b3cf
@@ -24,8 +24,8 @@ def _column(learner: str, data: list[str] | None = None, note: str = "") -> Clai
         runs = pick(tables["sorting"], encoding="thesis", learner=learner, data=list(cells.index.unique("data")))
         ours = means(runs, ["data", "share"], ["error"])["error"].reindex(cells.index)
         if len(data or ()) == 1:
-            return mean_of(runs.groupby("split")["error"].mean(skipna=False))
-        gaps = (ours - cells["error"]).groupby("data").mean(skipna=False)
+            return mean_of(aggregate(runs.groupby("split")["error"]))
+        gaps = aggregate((ours - cells["error"]).groupby("data"))
         return Estimate(ours.mean(skipna=False), mean_of(gaps).uncertainty)
 
     where = f" on {', '.join(data)}" if data else ""
@@ -39,7 +39,7 @@ def _gap(first: str, second: str, measure: str = "error", **where: Any) -> Calla
         runs = pick(tables["sorting"], **{"encoding": "thesis"} | where).set_index(["data", "share", "split"])
         a, b = (pick(runs, learner=name)[measure] for name in (first, second))
         gaps = (a - b.reindex(a.index))[a.index.isin(b.index)]
-        return mean_of(gaps, 1.0) if "data" in where else mean_of(gaps.groupby("data").mean(skipna=False))
+        return mean_of(gaps, 1.0) if "data" in where else mean_of(aggregate(gaps.groupby("data")))
 
     return estimate
 

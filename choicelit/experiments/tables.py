@@ -16,7 +16,7 @@ from scipy import stats
 
 from ..errors import some
 from .estimates import mean_of, rate_of
-from .records import Folder, Tables, pick, reported, results
+from .records import Folder, Tables, aggregate, pick, reported, results
 
 # %% ../../nbs/experiments/tables.ipynb #8de4ab08
 BASELINES = ["MNL", "SVMRank", "RankNet", "Mixed MNL", "AdaRank", "Deep Sets", "Price/Quality", "Random"]
@@ -26,7 +26,7 @@ OVERLAP = 25 / 50
 
 def means(table: pd.DataFrame, by: list[str], values: list[str]) -> pd.DataFrame:
     """Means in the order of the run. One that a failed task belongs to is missing."""
-    return table.groupby(by, sort=False)[values].mean(skipna=False)
+    return aggregate(table.groupby(by, sort=False)[values])
 
 
 def by_split(tables: Tables, data: str, measure: str = "top1") -> pd.DataFrame:
@@ -37,7 +37,7 @@ def by_split(tables: Tables, data: str, measure: str = "top1") -> pd.DataFrame:
 def table_1(tables: Tables) -> pd.DataFrame:
     """Each model's mean measures on each data set, with the plain standard errors that the paper gives."""
     groups = pick(tables["scores"], sizes="all").groupby(["data", "model"], sort=False)[MEASURES]
-    return groups.mean(skipna=False).join(groups.sem(skipna=False).add_suffix(" se"))
+    return aggregate(groups).join(aggregate(groups, "sem").add_suffix(" se"))
 
 
 def hochberg(p: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ def by_size(tables: Tables) -> pd.DataFrame:
     """The measures on the test sets of each size, pooled over the splits, with the mean number of `sets` in a split."""
     scores, keys = tables["scores"].query("sizes != 'all'"), ["data", "sizes", "model"]
     weighted = scores[MEASURES].mul(scores["sets"], axis=0).join(scores[[*keys, "sets"]])
-    totals = weighted.groupby(keys, sort=False).sum(skipna=False)
+    totals = aggregate(weighted.groupby(keys, sort=False), "sum")
     return totals[MEASURES].div(totals["sets"], axis=0).assign(sets=totals["sets"] / scores["split"].nunique())
 
 

@@ -28,7 +28,7 @@ class Posterior(Result):
 
     - `summary`: for `sigma`, and `sigma_p` or `sigma_m`: the `mean`, the `sd`, the 95% highest-density interval from
       `low` to `high`, `r_hat`, and `ess`, the lesser of the bulk and tail effective sample sizes.
-    - `idata`: ArviZ data. Its group `posterior` has those scalars. Its group `latent` has each item's `score` and each
+    - `idata`: ArviZ data (under ArviZ 1, a `DataTree`). Its group `posterior` has those scalars. Its group `latent` has each item's `score` and each
       cell's probability `p`; on a large survey it holds only some of the draws.
     - `survey`: the answers that were used, and `set_aside`, the number that were not.
     """

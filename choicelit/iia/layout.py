@@ -56,13 +56,20 @@ class Chains(NamedTuple):
 
 # %% ../../nbs/iia/layout.ipynb #42f664e8
 ENOUGH = 400
+_TAILS = (0.05, 0.95)
 
 
 def diagnose(chains: Chains) -> tuple[pd.DataFrame, str]:
     """A summary of each scalar, and what is wrong with the chains, if anything."""
     table = pd.DataFrame(
         [
-            (x.mean(), x.std(), *az.hdi(x.ravel(), 0.95), az.rhat(x), min(az.ess(x), az.ess(x, method="tail")))
+            (
+                x.mean(),
+                x.std(),
+                *az.hdi(x.ravel(), 0.95),
+                az.rhat(x),
+                min(az.ess(x), az.ess(x, method="tail", prob=_TAILS)),
+            )
             for x in chains.scalars.values()
         ],
         pd.Index(list(chains.scalars)),
@@ -99,8 +106,11 @@ def inference_data(survey: Survey, cells: Layout, chains: Chains, thin: int) -> 
     latent = xr.Dataset({name: (("chain", "draw", *dims), x) for name, (dims, x) in chains.latent.items()})
     latent = latent.isel(cell=cell, question=question, missing_dims="ignore").assign_coords(text)
     latent = latent.assign_coords({dim: np.arange(size) for dim, size in latent.sizes.items()})
-    return az.InferenceData(
-        posterior=az.dict_to_dataset(chains.scalars),
-        latent=latent.assign_coords(draw=thin * (latent["draw"] + 1) - 1),
-        observed_data=xr.Dataset({"count": ("cell", survey.count)}, latent["cell"].coords),
-    )
+    groups = {
+        "posterior": az.dict_to_dataset(chains.scalars),
+        "latent": latent.assign_coords(draw=thin * (latent["draw"] + 1) - 1),
+        "observed_data": xr.Dataset({"count": ("cell", survey.count)}, latent["cell"].coords),
+    }
+    if az.__version__.startswith("0."):
+        return az.InferenceData(**groups)
+    return xr.DataTree.from_dict(groups)  # ArviZ 1 has no container of its own

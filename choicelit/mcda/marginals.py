@@ -80,7 +80,7 @@ def rising(bases: Sequence[Basis], steps: Any, whole_line: bool = False) -> list
     import cvxpy as cp
 
     d = bases[0].degree - 1
-    maps = sparse.block_diag([basis.slopes.reshape(-1, basis.size) for basis in bases], format="csr")
+    maps = sparse.block_diag([sparse.coo_array(basis.slopes.reshape(-1, basis.size)) for basis in bases], format="csr")
     pieces, constraints, total = maps.shape[0] // (d + 1), [], 0
     squares = [(d // 2, 0), (d // 2, 1)] if d % 2 else [(d // 2, 0), (d // 2 - 1, 1)][: 1 + (d > 0 and not whole_line)]
     for half, shift in squares:  # a sum of squares of this half degree, times t to the `shift`
