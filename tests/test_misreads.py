@@ -152,8 +152,9 @@ def test_levels_with_figures_stay_categories(table, levels):
     assert set(data.levels["price"]) == set(levels)
 
 
-def test_a_level_is_one_level_whichever_column_it_is_in(saved):
-    table = pd.DataFrame({"A_w": [3, 2, 1], "B_w": ["3", "none", "1"], "pick": list("BAB")})
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_level_is_one_level_whichever_column_it_is_in(saved, kind):
+    table = pd.DataFrame({"A_w": np.array([3, 2, 1], kind), "B_w": ["3", "none", "1"], "pick": list("BAB")})
     for source in (table, saved(table)):
         data = cl.Choices.from_wide(
             source, items=["A", "B"], chosen="pick", features={"w": "{item}_w"}, categorical="w"

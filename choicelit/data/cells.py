@@ -242,6 +242,6 @@ def merge_labels(labels: pd.Index) -> tuple[np.ndarray, pd.Index]:
             return pd.factorize(stripped)
     elif labels.dtype == object:
         numbers = {loose(label): label for label in labels if pd.api.types.is_number(label)}
-        merged = [numbers.get(label, label) if isinstance(label, str) else label for label in labels]
+        merged = [numbers.get(loose(label), label) if isinstance(label, str) else label for label in labels]
         return pd.factorize(pd.Index(merged, dtype=object, tupleize_cols=False))
     return np.arange(len(labels)), labels

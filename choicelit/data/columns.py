@@ -317,4 +317,4 @@ def _is_yes_no(cells: list[str | float]) -> bool:
 def _spelling(label: Hashable) -> Hashable:
     if not isinstance(label, str):
         return label
-    return " ".join(unicodedata.normalize("NFKC", label).lower().split()).rstrip(".")
+    return " ".join(unicodedata.normalize("NFKC", label).lower().split()).removesuffix(".0").rstrip(".")

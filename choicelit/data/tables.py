@@ -142,7 +142,7 @@ def _find_layout(grid: Grid, header_row: int | None, name: str) -> _Layout:
     return _Layout(top, _column_names(header, columns), below, has_row_names)
 
 # %% ../../nbs/data/tables.ipynb #2ed331d4
-_PLAIN_ID = re.compile(r"|0|-?[1-9][0-9]{0,14}")
+_PLAIN_ID = re.compile(r"|(0|-?[1-9][0-9]{0,14})(\.0)?")  # pandas writes 1.0 in a column that has blanks
 _DIGITS_BUT_NO_NUMBER = re.compile(r"0[0-9]+|[0-9]{19,}")
 
 
@@ -172,8 +172,8 @@ def _with_blanks(cells: pa.Array) -> pa.Array:
 def _lossless_readings(cells: list, is_label: bool) -> dict[str, np.ndarray]:
     """The `readings`, unless numbers would lose something, such as the zeros of 007."""
     texts = [cell for cell in cells if isinstance(cell, str)]
-    if is_label and not all(map(_PLAIN_ID.fullmatch, texts)):
-        return {}
+    if is_label:
+        return readings([text.removesuffix(".0") for text in texts]) if all(map(_PLAIN_ID.fullmatch, texts)) else {}
     if any(map(_DIGITS_BUT_NO_NUMBER.fullmatch, texts)):
         return {}
     return readings(cells)
