@@ -52,7 +52,7 @@ class Result:
 
     def __init_subclass__(cls) -> None:
         describe = cls.describe
-        cls.describe = wraps(describe)(lambda self: printable(describe(self)))  # type: ignore[method-assign, assignment]
+        cls.describe = wraps(describe)(lambda self: printable(describe(self)))  # type: ignore[method-assign]
 
     def describe(self) -> str:
         """The result in words."""

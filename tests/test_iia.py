@@ -137,8 +137,10 @@ def test_repeated_answers_do_not_count_as_evidence():
     people = pd.DataFrame(
         {"participant": range(10), "options": ["a|b"] * 5 + ["a|b|c"] * 5, "choice": list("aaabbaabbb")}
     )
+    survey = cl.Survey.from_responses(pd.concat([people] * 20))
+    assert goodness_of_fit(survey, random_state=0).p_value > 0.5
     with pytest.warns(cl.DataWarning, match="190 of 200"):
-        result = goodness_of_fit(cl.Survey.from_responses(pd.concat([people] * 20)), random_state=0)
+        result = goodness_of_fit(survey, "exact", random_state=0)
     assert result.p_value > 0.5 and result.set_aside == 190
 
 
@@ -156,6 +158,7 @@ def test_real_surveys(dataset, name, statistic, df):
     result = goodness_of_fit(survey, "asymptotic")
     assert (round(result.statistic, 3), result.df) == (statistic, df)
     assert goodness_of_fit(survey, random_state=0).p_value < 0.001
+    assert goodness_of_fit(survey, "exact", random_state=0).p_value < 0.001
 
 
 def test_each_handcrafted_block_matches_the_authors(dataset):

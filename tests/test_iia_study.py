@@ -61,7 +61,7 @@ def test_two_equal_camps_are_found():
 def test_repeating_yourself_is_not_heterogeneity():
     answers = simulate_answers(PLAN, random_state=0)
     result = homogeneity(cl.Survey.from_responses(pd.concat([answers] * 5)), random_state=0)
-    assert result.p_value > 0.05 and result.set_aside == 4 * len(answers)
+    assert result.p_value > 0.05 and result.participants["answers"].sum() == 5 * len(answers)
 
 
 def test_homogeneity_needs_people_with_several_answers():
@@ -181,16 +181,15 @@ def test_the_report_is_one_inert_file(tmp_path):
     assert set(result.test.worst(5).index) <= {cell.text for cell in page.select("th")}
     drawn = [ElementTree.fromstring(base64.b64decode(image["src"].split(",")[1])) for image in images]
     assert f"Block {result.test.worst(1).index[0]}" in "".join(drawn[1].itertext())
-    assert "p ≤ 1e-05" in page.text and f"choicelit {cl.__version__} (random seed {result.seed})" in page.text
+    assert "p ≤ 0.0001" in page.text and f"choicelit {cl.__version__} (random seed {result.seed})" in page.text
 
 
 def test_the_stated_seed_repeats_the_report():
     survey = cl.Survey.from_responses(simulate_answers(pd.concat([PLAN] * 2), sigma_p=0.5, random_state=0))
-    with pytest.warns(cl.DataWarning, match="600 of 1,200"):
-        first = report(survey)
-        assert repr(report(survey, random_state=first.seed)) == repr(first)
-        assert cl.iia.posterior(survey, random_state=first.seed).summary.equals(first.posterior.summary)
-    assert "set aside 600 of 1,200" in first.methods
+    first = report(survey)
+    assert repr(report(survey, random_state=first.seed)) == repr(first)
+    assert cl.iia.posterior(survey, random_state=first.seed).summary.equals(first.posterior.summary)
+    assert "on all 1,200 answers" in first.methods
 
 
 def test_the_report_of_an_untestable_survey(tmp_path):

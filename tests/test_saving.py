@@ -60,6 +60,10 @@ def test_every_released_format_still_predicts_the_same(path):
     model, expected = cl.load(path), pd.read_csv(path.with_suffix(".csv"))["prediction"]
     if path.stem == "mrsort":
         assert model.predict(cl.datasets.load("auto_mpg").X[:40]).tolist() == expected.tolist()
+    elif path.stem == "mrsort_yes_no":
+        cars = cl.datasets.load("auto_mpg").X[::10]
+        assert model.predict(cars.assign(small=cars["cylinders"] <= 4)).tolist() == expected.tolist()
+        assert "'yes'" in model.rule_.to_sql()
     elif path.stem in ("ncs", "utadis", "choquistic", "uta"):
         cars = cl.datasets.load("auto_mpg").X[::10]
         assert_allclose(model.predict(cars) if path.stem == "uta" else model.predict_proba(cars)[:, 0], expected)

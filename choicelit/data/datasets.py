@@ -38,6 +38,7 @@ def _sorting(file: str, description: str, credit: str, falling: int = 0) -> _Ent
 
 
 _IIA = "Correa, Sankagiri, Figueiredo and Grossglauser 2025; no licence"
+_RANCH = "Through William McCausland's RanCh package; MIT"
 _SF = "Koppelman and Bhat 2006; Ragain and Ugander 2016"
 _KAGGLE = "Expedia, ICDM 2013; Kaggle competition terms"
 _TEHRANI = "Tehrani, Cheng, Dembczyński and Hüllermeier 2012"
@@ -78,6 +79,14 @@ _ENTRIES = {
                                              partial(pd.read_csv, dtype={"question_id": "str"})),
     "similarity_randomized_results": _Entry("table", pd.DataFrame, "The authors' statistics for each block", _IIA,
                                             ("similarity_randomized_results.csv",), partial(pd.read_csv, index_col=0)),
+    "ranch_msmpb": _Entry("survey", recipes.ranch, "Five lotteries in every subset, six times for each person", _RANCH,
+                          ("ranch_msmpb.rda",), recipes.r_table),
+    "ranch_mg": _Entry("survey", recipes.ranch, "16 consumer domains, with two choices from each person", _RANCH,
+                       ("ranch_mg.rda",), recipes.r_table),
+    "molter_attraction": _Entry("survey", recipes.molter_attraction, "Two gambles and a decoy, 96 times a person",
+                                "Molter, Thomas, Huettel, Heekeren and Mohr 2022; no licence", ("molter.csv",)),
+    "nature": _Entry("survey", recipes.nature, "The odd one out among three photographs",
+                     "Heikinheimo and Ukkonen 2013; through Seshadri and others; no licence", ("nature.csv",)),
     "sfwork_counts": _Entry("survey", recipes.sf_counts, "Commutes, without features", _SF, ("SFwork.csv",)),
     "sfshop_counts": _Entry("survey", recipes.sf_counts, "Shopping trips, without features", _SF, ("SFshop.csv",)),
     "dbs": _sorting("dbs", "Houses in Den Bosch, two grades", _TEHRANI),

@@ -212,7 +212,7 @@ def text_grid(text: str, name: str, separator: str | None = None, first_row: int
     >>> text_grid("Prices\\na;b\\n1;2\\n", "prices.csv").lengths.tolist()
     [1, 2, 2]
     """
-    data = _visible(text).rstrip("\x1a").encode() + b"\n"
+    data = _visible(text).rstrip("\x1a\r\n").encode() + b"\n"
     lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), HEAD_ROWS))
     separator = separator or _find_separator(lines)
     width = _usual_width(lines, separator)[1]

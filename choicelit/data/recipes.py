@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['swissmetro', 'modecanada', 'electricity', 'travelmode', 'flights', 'expedia', 'sfwork', 'car', 'similarity_responses',
-           'handcrafted', 'randomized', 'four_options', 'sf_counts', 'GradedCases', 'auto_mpg', 'ben_david', 'thesis']
+           'handcrafted', 'randomized', 'four_options', 'sf_counts', 'r_table', 'ranch', 'molter_attraction', 'nature',
+           'GradedCases', 'auto_mpg', 'ben_david', 'thesis']
 
 # %% ../../nbs/data/recipes.ipynb #b8eaf5b1
 import sqlite3
@@ -19,7 +20,7 @@ import pandas as pd
 
 from .choices import Choices
 from .survey import Survey
-from ..errors import some
+from ..errors import ignoring, some
 
 # %% ../../nbs/data/recipes.ipynb #77060bc5
 def swissmetro(table: pd.DataFrame) -> Choices:
@@ -147,7 +148,7 @@ def similarity_responses(path: Path) -> pd.DataFrame:
 def handcrafted(table: pd.DataFrame) -> Survey:
     """Leaves out one mirrored target and five participants, as the paper does."""
     left_out = (table["target"] == "0443_mirr") | table["participant"].isin([535, 596, 663, 676, 731])
-    return Survey.from_responses(table[(table["survey"] == 2) & ~left_out])
+    return Survey.from_responses(table[(table["survey"] == 2) & ~left_out], screen_order=False)
 
 
 def randomized(table: pd.DataFrame) -> Survey:
@@ -160,7 +161,9 @@ def randomized(table: pd.DataFrame) -> Survey:
         if len(options) == 4
         for absent in (*options, None)
     }
-    return Survey.from_responses(table.assign(block=[block[question] for question in shown]), block="block")
+    return Survey.from_responses(
+        table.assign(block=[block[question] for question in shown]), block="block", screen_order=False
+    )
 
 
 def four_options(table: pd.DataFrame) -> Survey:
@@ -172,7 +175,43 @@ def sf_counts(table: pd.DataFrame) -> Survey:
     """Trips pooled by the modes on offer. Costs differ between trips, which alone can make IIA fail."""
     modes = table.columns[1:]
     options = [tuple(modes[offered]) for offered in table[modes].to_numpy(bool)]
-    return Survey.from_responses(pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]}))
+    return Survey.from_responses(
+        pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]}), screen_order=False
+    )
+
+
+def r_table(path: Path) -> pd.DataFrame:
+    """The one table in an R data file."""
+    import rdata
+
+    with ignoring("Missing constructor"):  # for a tibble, which is then read as a data frame
+        (table,) = rdata.read_rda(path, default_encoding="utf-8").values()
+    return table.rename(columns=str).reset_index(drop=True)
+
+
+def ranch(table: pd.DataFrame) -> Survey:
+    """Choices from every subset of a few objects, with a block for each domain if there are several."""
+    answers = table.assign(options=list(map("|".join, table["set_perm"])), choice=table["choice"].astype("str"))
+    block = "domain" if "domain" in table else None
+    return Survey.from_responses(answers, participant="subject", target=None, block=block)
+
+
+def molter_attraction(table: pd.DataFrame) -> Survey:
+    """Two gambles, A and B, beside a decoy for one of them. Their odds and prizes vary a little between trials."""
+    trials = table[table["effect"] == "attraction"]
+    names = np.column_stack(np.broadcast_arrays("A", "B", ("decoy for " + trials["target"]).to_numpy(str)))
+    by_slot = np.take_along_axis(names, trials[["pos_A", "pos_B", "pos_C"]].to_numpy().argsort(1), 1)
+    choice = np.where(trials["choice"] == "C", names[:, 2], trials["choice"])
+    answers = {"participant": trials["subject"].to_numpy(), "options": by_slot.tolist(), "choice": choice}
+    return Survey.from_responses(pd.DataFrame(answers))
+
+
+def nature(table: pd.DataFrame) -> Survey:
+    """The file always lists the odd picture last, and does not tell its participants apart."""
+    options = ["item1", "item2", "item3"]
+    return Survey.from_responses(
+        table[options], options=options, choice="item3", task="odd_one_out", screen_order=False
+    )
 
 # %% ../../nbs/data/recipes.ipynb #d0399ee2
 @dataclass(frozen=True, eq=False, repr=False)

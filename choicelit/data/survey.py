@@ -6,8 +6,6 @@
 __all__ = ['Survey']
 
 # %% ../../nbs/data/survey.ipynb #6d7cbf51
-import ast
-import json
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,123 +13,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .cells import letters_of, match
-from .columns import Columns, TableLike, as_list
+from .cells import match
+from .choices import deal, rows_of
+from .columns import Columns, TableLike, as_list, to_pandas
+from .responses import AUTO, Screens, participant_column, read_answers, read_blocks, target_column
 from .totals import without_totals
-from ..errors import DataError, plain, some
+from ..errors import DataError, some
 
-# %% ../../nbs/data/survey.ipynb #e64b4cff
-def _split(cell: Any, separator: str) -> tuple[Hashable, ...]:
-    if isinstance(cell, str) and cell.lstrip().startswith(("[", "(")):
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                cell = tuple(parse(cell.strip()))
-                break
-            except (ValueError, SyntaxError, TypeError):
-                continue  # an item's name may begin with a bracket
-    options = cell.split(separator) if isinstance(cell, str) else as_list(cell)
-    tidy = (option.strip() if isinstance(option, str) else plain(option) for option in options)
-    return tuple(option for option in tidy if not pd.isna(option) and option != "")
-
-
-def _displays(table: Columns, names: list[Hashable]) -> tuple[np.ndarray, list[tuple[Hashable, ...]]]:
-    """For each row a code, and for each code the options that were shown."""
-    if len(names) == 1:
-        cells = table[names[0]].map(lambda cell: tuple(cell) if pd.api.types.is_list_like(cell) else cell)
-        codes, distinct = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
-        text = "".join(cell for cell in distinct if isinstance(cell, str))
-        separator = next((mark for mark in "|;," if mark in text), "|")
-        return codes, [_split(cell, separator) for cell in distinct]
-    columns = [table.labels(name, blanks=True) for name in names]
-    combinations, codes = np.unique(np.column_stack([c for c, _ in columns]), axis=0, return_inverse=True)
-    labels = [[_whole(label) for label in distinct] + [None] for _, distinct in columns]
-    return codes, [_split([known[c] for known, c in zip(labels, row, strict=True)], "") for row in combinations]
-
-
-def _whole(label: Any) -> Any:
-    """pandas turns integer ids into floats when their column has a blank."""
-    return int(label) if isinstance(label, float) and label.is_integer() else label
-
-
-_AUTO = "auto"
-
-
-_PARTICIPANT_HEADINGS = [
-    f"{word}{ending}"
-    for word in ("participant", "subject", "subj", "respondent", "person", "worker", "user")
-    for ending in ("", "id")
-] + ["responseid", "pid", "prolificpid"]
-
-
-def _spare_columns(table: Columns, named: list[Hashable]) -> pd.DataFrame:
-    headings = table.frame.columns
-    return table.frame.loc[:, ~np.isin(np.arange(len(headings)), match(named, headings))]
-
-
-def _participant_column(table: Columns, participant: Hashable, named: list[Hashable]) -> Hashable:
-    """By default, the column with one of the usual headings, if there is one."""
-    if participant != _AUTO:
-        return participant
-    if match(["participant"], table.frame.columns)[0] >= 0:
-        return "participant"
-    found = [name for name in _spare_columns(table, named) if letters_of(name) in _PARTICIPANT_HEADINGS]
-    if len(found) > 1:
-        raise DataError(
-            f"Which of {some(found)} says who answered? Name it with participant=, or pass participant=None."
-        )
-    return found[0] if found else None
-
-
-def _target_column(
-    table: Columns, target: Hashable, block: Hashable, named: list[Hashable], unit: list[Hashable]
-) -> Hashable:
-    """By default, the column called target. Without it, no spare column may look like one.
-
-    A target repeats, varies within a `block`, and is the same throughout what the columns `unit` identify.
-    """
-    if target != _AUTO:
-        return target
-    if match(["target"], table.frame.columns)[0] >= 0:
-        return "target"
-    rows = len(table.frame)
-    blocks = np.zeros(rows, int) if block is None else table.groups([block])[0]
-    units = table.groups([*as_list(block), *unit])[0] if unit else np.arange(rows)
-    possible = []
-    for name, column in _spare_columns(table, [*named, block]).items():
-        measured = column.dtype.kind == "f" and (column.dropna() % 1 != 0).any()
-        codes = pd.factorize(column.astype("str"), use_na_sentinel=False)[0]
-        if not measured and codes.max() + 1 < rows and _varies(codes, blocks) and not _varies(codes, units):
-            possible.append(name)
-    if possible:
-        raise DataError(
-            f"No column is called 'target', but one of {some(possible, 12)} may say what each question was about. "
-            f"Name it, as in target={possible[0]!r}, or pass target=None if all the questions share one target or none."
-        )
-    return None
-
-
-def _varies(codes: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether some group has two different codes."""
-    one_of_each = np.empty(groups.max() + 1, codes.dtype)
-    one_of_each[groups] = codes
-    return bool((one_of_each[groups] != codes).any())
-
-
-def _blocks(table: Columns, target: Hashable, block: Hashable) -> tuple[np.ndarray, pd.Index, pd.Index | None]:
-    """Each row's block, the blocks' labels, and their targets."""
-    names = [name for name in dict.fromkeys([block, target]) if name is not None]
-    if not names:
-        return np.zeros(len(table.frame), dtype=np.intp), pd.Index(["all"], name="block"), None
-    codes, labels = table.groups(names)
-    targets = None if target is None else labels.get_level_values(-1)
-    if labels.get_level_values(0).is_unique:
-        labels = labels.get_level_values(0)
-    return codes, labels.to_flat_index().rename("block"), targets
-
-# %% ../../nbs/data/survey.ipynb #91024a2c
+# %% ../../nbs/data/survey.ipynb #bbf3f65a
 @dataclass(frozen=True, eq=False, repr=False)
 class Survey:
-    """Counts of the answers to similarity questions. Build it with `from_responses` or `from_counts`."""
+    """The answers to some questions. Build it with `from_responses`, `from_counts` or `from_triplets`.
+
+    A *response* is one choice among options. A ranking of k options is k - 1 of them.
+    """
 
     count: np.ndarray  # (cells,) a cell is one option of one question
     question: np.ndarray  # (cells,) positions in `questions`
@@ -141,9 +36,13 @@ class Survey:
     items: pd.Index
     blocks: pd.Index
     targets: pd.Index | None  # (blocks,)
-    answer: np.ndarray | None = None  # (responses,) the cell that was picked, when participants are known
+    answer: np.ndarray | None = None  # (responses,) the cell that was picked, unless only counts are known
     participant: np.ndarray | None = None  # (responses,) positions in `participants`
     participants: pd.Index | None = None
+    trial: np.ndarray | None = None  # (responses,) the row of the table, which the steps of a ranking share
+    screen: np.ndarray | None = None  # (responses,) positions in `screens`, when the order shown is known
+    screens: Screens | None = None
+    task: str = "choice"  # or "odd_one_out", or "ranking"
 
     @classmethod
     def from_responses(
@@ -152,65 +51,108 @@ class Survey:
         *,
         options: Hashable | Sequence[Hashable] = "options",
         choice: Hashable = "choice",
-        target: Hashable | None = _AUTO,
-        participant: Hashable | None = _AUTO,
-        block: Hashable | None = None,
+        target: Hashable | None = AUTO,
+        participant: Hashable | None = AUTO,
+        block: Hashable | Sequence[Hashable] | None = None,
+        task: str = "choice",
+        ranking: Hashable | Sequence[Hashable] | None = None,
+        screen_order: bool = True,
     ) -> Self:
-        """A survey from a table with one row for each answer. Arguments name columns.
+        """Read a survey from a table with one row for each answer.
 
-        A column called `target` is used if it exists; otherwise name it, or pass `target=None` if there is none. So is
-        one with a heading such as `participant`, `Subject` or `Respondent ID`, unless you pass `participant=None`.
+        Parameters
+        ----------
+        table : table or path
+        options : column name, or a list of them
+            What was shown: a list, text such as `a|b|c`, or one column for each place on the screen.
+        choice : column name
+            The option that was picked.
+        target : column name or None
+            What the question was about. By default, the column called `target`. Without one, you are asked if another
+            column could be it; None says that there is none.
+        participant : column name or None
+            Who answered. By default, a column with a heading such as `participant`, `Subject` or `Respondent ID`.
+        block : column name, or a list of them, optional
+            Divides each target's questions into groups that have scores of their own.
+        task : {"choice", "odd_one_out"}
+            With `"odd_one_out"`, `choice` is the odd item, and the survey's items are the pairs that are left.
+        ranking : column name, or a list of them, optional
+            In place of `choice`: some or all of the options, best first. If all, `options` may be absent.
+        screen_order : bool
+            Whether the options are listed in the order shown, so that a bias for a slot can be allowed for. An order
+            in which one slot takes every answer is known to be artificial.
+
+        Returns
+        -------
+        Survey
+
+        Examples
+        --------
+        >>> table = pd.DataFrame({"options": ["cat|dog|fig", "dog|fig|cat"], "choice": "fig"})
+        >>> Survey.from_responses(table, task="odd_one_out").to_frame()["item"].tolist()
+        [('dog', 'fig'), ('cat', 'fig'), ('cat', 'dog')]
         """
-        names = as_list(options)
-        data = Columns(table, labels=[*names, choice, target, participant, block, "target", "participant"])
-        participant = _participant_column(data, participant, [*names, choice, target, block])
-        target = _target_column(data, target, block, [*names, choice, participant], unit=[])
+        if task not in ("choice", "odd_one_out") or (ranking is not None and task != "choice"):
+            raise ValueError(f"task must be 'choice' or, without a ranking, 'odd_one_out', not {task!r}.")
+        shown = as_list(options)
+        answers = [choice] if ranking is None else as_list(ranking)
+        named = [*shown, *answers, choice, target, *as_list(block)]
+        data = Columns(table, labels=[*named, participant, "target", "participant"])
+        if ranking is not None:
+            task = "ranking"
+            if shown == ["options"] and match(shown, data.frame.columns)[0] < 0:
+                shown = answers
+        participant = participant_column(data, participant, named)
+        target = target_column(data, target, block, [*named, participant], unit=[])
         data.keys = [] if participant is None else [participant]
-        of_row, blocks, targets = _blocks(data, target, block)
-        display, shown = _displays(data, names)
-        for problem, bad in {
-            "Fewer than two options are listed": [len(o) < 2 for o in shown],
-            "An option is listed twice": [len({str(x) for x in o}) < len(o) for o in shown],
-        }.items():
-            if any(bad):
-                data.refuse(np.array(bad)[display], problem, f"Check {options!r}; options look like 'a|b|c'.")
-        picks, picked = data.labels(choice)
+        of_row, blocks, targets = read_blocks(data, target, block)
+        fields = read_answers(data, of_row, shown, answers, task, screen_order and shown != answers)
+        if participant is not None:
+            who, fields["participants"] = data.ids(participant)
+            fields["participant"] = who[fields["trial"]]
+        return cls(blocks=blocks, targets=targets, **fields)
 
-        # Work once for each distinct (block, display, pick). An id is one item, whether it came as 7 or as "7".
-        combination = pd.factorize(pd.factorize(of_row * len(shown) + display)[0] * len(picked) + picks)[0]
-        first = np.unique(combination, return_index=True)[1]
-        items: dict[str, tuple[int, Hashable]] = {}
-        coded = [[items.setdefault(str(x), (len(items), x))[0] for x in o] for o in shown]
-        questions: dict[tuple[int, frozenset[int]], int] = {}
-        cells: dict[tuple[int, int], int] = {}
-        cell, labels = np.full(len(first), -1), picked.tolist()
-        for c, (b, d, p) in enumerate(zip(*(x[first].tolist() for x in (of_row, display, picks)), strict=True)):
-            q = questions.setdefault((b, frozenset(coded[d])), len(questions))
-            own = [cells.setdefault((q, i), len(cells)) for i in coded[d]]
-            if (position := match([labels[p]], shown[d])[0]) >= 0:
-                cell[c] = own[position]
-        answer = cell[combination]
-        if (answer < 0).any():
-            row = np.argmax(answer < 0)
-            example = f"The first is {labels[picks[row]]!r}, which is not among {list(shown[display[row]])}."
-            data.refuse(answer < 0, "The choice was not shown", example)
-        item_labels = pd.Index([label for _, label in items.values()], tupleize_cols=False)
-        question, item = np.array(list(cells)).T
-        data.refuse_lookalikes(names[0], item_labels, (question, item))
-        survey = cls(
-            np.bincount(answer, minlength=len(cells)),
-            question,
-            item,
-            np.array([b for b, _ in questions]),
-            pd.RangeIndex(len(questions)),
-            item_labels,
-            blocks,
-            targets,
-        )
-        if participant is None:
-            return survey
-        who, people = data.ids(participant)
-        return replace(survey, answer=answer, participant=who, participants=people)
+    @classmethod
+    def from_triplets(cls, triplets: Any) -> Self:
+        """Read a survey from rows of (target, closer, farther), as cblearn has them.
+
+        Parameters
+        ----------
+        triplets : array or table of shape (answers, 3)
+            The items' numbers or names. Nothing is known of who answered, or of the order shown.
+
+        Returns
+        -------
+        Survey
+            With a block for each target.
+
+        Examples
+        --------
+        >>> Survey.from_triplets([[0, 1, 2], [0, 1, 2], [0, 2, 1]]).count.tolist()
+        [2, 1]
+        """
+        triplets = to_pandas(triplets)
+        if np.shape(triplets)[1:] != (3,):
+            raise DataError(f"triplets needs rows of (target, closer, farther), but has shape {np.shape(triplets)}.")
+        table = Columns(pd.DataFrame(triplets).set_axis(["target", "closer", "farther"], axis=1))
+        for name in table.frame:
+            table.labels(name)  # refuses blanks
+        codes, items = Columns(pd.concat([table[name] for name in table.frame]).to_frame("item")).ids("item")
+        target, closer, farther = codes.reshape(3, -1)
+        repeated = (target == closer) | (target == farther) | (closer == farther)
+        if repeated.any():
+            table.refuse(repeated, "A triplet lists an item twice")
+        first = np.minimum(closer, farther)
+        second = np.maximum(closer, farther)
+        wins = pd.Series(closer == first).groupby([target, first, second]).agg(["sum", "size"])
+        target, first, second = (wins.index.get_level_values(level) for level in range(3))
+        counts = {
+            "target": items[target].repeat(2),
+            "question": np.arange(len(wins)).repeat(2),
+            "item": items[np.column_stack([first, second]).ravel()],
+            "count": np.column_stack([wins["sum"], wins["size"] - wins["sum"]]).ravel(),
+        }
+        return cls.from_counts(pd.DataFrame(counts))
 
     @classmethod
     def from_counts(
@@ -220,22 +162,22 @@ class Survey:
         question: Hashable | Sequence[Hashable] = "question",
         item: Hashable = "item",
         count: Hashable = "count",
-        target: Hashable | None = _AUTO,
-        block: Hashable | None = None,
+        target: Hashable | None = AUTO,
+        block: Hashable | Sequence[Hashable] | None = None,
     ) -> Self:
         """A survey from a table with one row for each option of each question. Arguments name columns.
 
         Keep the rows with a count of 0: they say that the option was shown. Question ids may start again in each block.
-        Rows of totals are skipped, with a warning. `target` is as for `from_responses`.
+        Rows of totals are skipped, with a warning. `target` and `block` are as for `from_responses`.
         """
         names = as_list(question)
-        data = Columns(table, labels=[*names, item, target, block, "target"])
+        data = Columns(table, labels=[*names, item, target, *as_list(block), "target"])
         data.keys = [*names, item]
-        target = _target_column(data, target, block, [*names, item, count], unit=names)
+        target = target_column(data, target, block, [*names, item, count], unit=names)
         data = without_totals(
-            data, [name for name in dict.fromkeys([block, target, *names, item]) if name is not None], count
+            data, [name for name in dict.fromkeys([*as_list(block), target, *names, item]) if name is not None], count
         )
-        of_row, blocks, targets = _blocks(data, target, block)
+        of_row, blocks, targets = read_blocks(data, target, block)
         (ids, question_ids), (codes, items), counts = data.groups(names), data.labels(item), data.numbers(count)
         if (bad := (counts < 0) | (counts % 1 != 0) | (counts > 1e12)).any():
             data.refuse(
@@ -297,10 +239,111 @@ class Survey:
         return self._keep(kept)
 
     def _keep(self, responses: np.ndarray) -> Self:
-        assert self.answer is not None and self.participant is not None and self.participants is not None
-        answer, (left, who) = self.answer[responses], np.unique(self.participant[responses], return_inverse=True)
-        count = np.bincount(answer, minlength=len(self.count))
-        return replace(self, count=count, answer=answer, participant=who, participants=self.participants[left])
+        """Only these responses, among all the same questions."""
+        assert self.answer is not None
+        per_response = {name: getattr(self, name) for name in ("answer", "trial", "screen", "participant")}
+        kept = {name: values[responses] for name, values in per_response.items() if values is not None}
+        if self.participants is not None:
+            left, kept["participant"] = np.unique(kept["participant"], return_inverse=True)
+            kept["participants"] = self.participants[left]
+        return replace(self, count=np.bincount(kept["answer"], minlength=len(self.count)), **kept)
+
+    def _answered(self) -> Self:
+        """Without the questions that have no answer, and the blocks and items that only those had."""
+        cells = np.bincount(self.question, self.count)[self.question] > 0
+        renumbered = cells.cumsum() - 1
+        questions, question = np.unique(self.question[cells], return_inverse=True)
+        items, item = np.unique(self.item[cells], return_inverse=True)
+        blocks, block = np.unique(self.block[questions], return_inverse=True)
+        survey = replace(self, count=self.count[cells], question=question, item=item, block=block)
+        survey = replace(
+            survey, questions=self.questions[questions], items=self.items[items], blocks=self.blocks[blocks]
+        )
+        if self.targets is not None:
+            survey = replace(survey, targets=self.targets[blocks])
+        if self.answer is not None:
+            survey = replace(survey, answer=renumbered[self.answer])
+        if self.screen is not None and self.screens is not None:
+            seen, screen = np.unique(self.screen, return_inverse=True)
+            rows, start = rows_of(self.screens.start, seen)
+            screens = Screens(
+                start, renumbered[self.screens.cell[rows]], self.screens.slot[rows], self.screens.size[seen]
+            )
+            survey = replace(survey, screen=screen, screens=screens)
+        return survey
+
+    def _units(self, by: str) -> tuple[np.ndarray, int]:
+        """The unit of each response, or in a survey of counts of each cell; and the number of units."""
+        question = self.question if self.answer is None else self.question[self.answer]
+        if by == "question":
+            return question, self.n_questions
+        if by == "block":
+            return self.block[question], len(self.blocks)
+        if by not in ("participant", "trial"):
+            raise ValueError(f"by must be 'participant', 'trial', 'question' or 'block', not {by!r}.")
+        units = getattr(self, by)
+        if units is None:
+            raise DataError(f"The survey does not know each answer's {by}. Use by='question' or by='block'.")
+        distinct, units = np.unique(units, return_inverse=True)
+        return units, len(distinct)
+
+    def take(self, which: Any, by: str = "question") -> Self:
+        """Keep some of the survey.
+
+        Parameters
+        ----------
+        which : positions or a Boolean mask
+            Among `questions`, `blocks`, `participants`, or the trials in the order of the table.
+        by : {"question", "block", "participant", "trial"}
+
+        Returns
+        -------
+        Survey
+            Without the questions that are left with no answer.
+
+        Examples
+        --------
+        >>> Survey.from_triplets([[0, 1, 2], [0, 1, 2], [1, 0, 2]]).take([0]).n_responses
+        2
+        """
+        units, number = self._units(by)
+        taken = np.zeros(number, bool)
+        taken[np.arange(number)[which]] = True
+        survey = replace(self, count=self.count * taken[units]) if self.answer is None else self._keep(taken[units])
+        if not survey.count.any():
+            raise DataError("That would leave no answers.")
+        return survey._answered()
+
+    def split(self, *shares: float, by: str = "auto", random_state: int | None = None) -> tuple[Self, ...]:
+        """Deal the survey at random into parts.
+
+        Parameters
+        ----------
+        *shares : float
+            Of what is dealt. They add up to 1.
+        by : {"auto", "participant", "trial", "question", "block"}
+            What is dealt out whole. `"auto"` is participants, if there are several, and otherwise questions. The steps
+            of a ranking stay together, so there it is trials.
+        random_state : int, optional
+
+        Returns
+        -------
+        tuple of Survey
+
+        Examples
+        --------
+        >>> parts = Survey.from_triplets([[0, 1, 2], [1, 0, 2]]).split(0.5, 0.5)
+        >>> [part.n_questions for part in parts]
+        [1, 1]
+        """
+        if by == "auto":
+            by = "trial" if self.task == "ranking" else "question"
+            if self.participants is not None and len(self.participants) > 1:
+                by = "participant"
+        number = self._units(by)[1]
+        place = (np.random.default_rng(random_state).permutation(number) + 0.5) / number
+        part = deal(place, shares, f"{by}s")
+        return tuple(self.take(part == k, by) for k in range(len(shares)))
 
     def to_frame(self) -> pd.DataFrame:
         """The counts, in the layout that `from_counts` reads."""

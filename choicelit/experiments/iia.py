@@ -53,7 +53,7 @@ SEED = 8000
 def _three_tests(survey: Survey, rng: np.random.Generator, draws: int = 1000) -> dict[str, Any]:
     found: dict[str, Any] = {"χ²": goodness_of_fit(survey, "asymptotic")}
     found["PPC"] = posterior_predictive_check(posterior(survey, "iia", draws=draws, random_state=rng), random_state=rng)
-    return found | {"exact": goodness_of_fit(survey, random_state=rng)}
+    return found | {"exact": goodness_of_fit(survey, "exact", random_state=rng)}
 
 
 def simulated_tests(_: None, seed: list[int], **design: Any) -> Rows:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from choicelit.iia.reporting import Report as Report
     from choicelit.iia.reporting import report as report
     from choicelit.iia.results import GoodnessOfFit as GoodnessOfFit
+    from choicelit.iia.results import SlotBias as SlotBias
     from choicelit.iia.simulate import simulate_answers as simulate_answers
     from choicelit.iia.simulate import simulate_survey as simulate_survey
 
@@ -52,7 +53,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         ],
         "choicelit.iia.predictive": ["PredictiveCheck", "posterior_predictive_check"],
         "choicelit.iia.reporting": ["Report", "report"],
-        "choicelit.iia.results": ["GoodnessOfFit"],
+        "choicelit.iia.results": ["GoodnessOfFit", "SlotBias"],
         "choicelit.iia.simulate": ["simulate_answers", "simulate_survey"],
     },
 )

@@ -17,8 +17,9 @@ from ..data.survey import Survey
 from ..display import Result, progress
 from ..errors import ConvergenceError, DataError
 from .layout import ENOUGH, PRIORS, Chains, Layout, diagnose, inference_data
+from .population import effective_counts
 from .sampler import CHAINS, Sampler
-from .screening import independent_answers, why_not_testable
+from .screening import require_survey, why_not_testable
 from ..threads import each
 
 # %% ../../nbs/iia/bayes.ipynb #6a9cabea
@@ -28,9 +29,10 @@ class Posterior(Result):
 
     - `summary`: for `sigma`, and `sigma_p` or `sigma_m`: the `mean`, the `sd`, the 95% highest-density interval from
       `low` to `high`, `r_hat`, and `ess`, the lesser of the bulk and tail effective sample sizes.
-    - `idata`: ArviZ data (under ArviZ 1, a `DataTree`). Its group `posterior` has those scalars. Its group `latent` has each item's `score` and each
-      cell's probability `p`; on a large survey it holds only some of the draws.
-    - `survey`: the answers that were used, and `set_aside`, the number that were not.
+    - `idata`: ArviZ data (a `DataTree` under ArviZ 1). Its group `posterior` has those scalars. Its group `latent`
+      has each item's `score` and each cell's probability `p`; on a large survey it holds only some of the draws.
+    - `survey`: the counts that were fitted. If people answered a block more than once, they are the real counts over
+      the `design_effect`, which is the number of real answers that say as much as one independent answer.
     """
 
     model: str
@@ -39,7 +41,7 @@ class Posterior(Result):
     idata: Any
     survey: Survey
     layout: Layout
-    set_aside: int
+    design_effect: float
 
     def describe(self) -> str:
         """The estimates in words."""
@@ -48,8 +50,10 @@ class Posterior(Result):
             f"{symbols.get(name, name)} = {row['mean']:.3g} ({row['low']:.3g} to {row['high']:.3g})"
             for name, row in self.summary.iterrows()
         )
-        aside = f"\n{self.set_aside:,} repeated answers were set aside." * (self.set_aside > 0)
-        return f"The {self.model} model, with 95% intervals: {estimates}.{aside}"
+        words = f"The {self.model} model, with 95% intervals: {estimates}."
+        if abs(self.design_effect - 1) > 0.005:
+            words += f"\nPeople answered more than once, and {self.design_effect:.2f} answers count as one."
+        return words
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of `summary`."""
@@ -106,7 +110,9 @@ def posterior(
       the first, which is far quicker. Both sample the exact posterior.
     - `perturb_widest=False` leaves each block's one widest question unperturbed, as in the paper's Section 3.1.
     - `priors`: the scales of the half-normal priors on σ, and on σp or σm.
-    - `draws`: for each of four chains. Like `goodness_of_fit`, it uses one answer for each participant in each block.
+    - `draws`: for each of four chains.
+
+    It uses every answer. Repeats by one person count for what they are worth, and a bias for a slot is taken out.
     """
     if not callable(model) and model not in ("iia", "additive", "multiplicative"):
         raise ValueError(f"model must be 'iia', 'additive', 'multiplicative' or a function, not {model!r}.")
@@ -116,7 +122,8 @@ def posterior(
     if draws < 250:
         raise ValueError(f"draws must be at least 250, or convergence cannot be judged; it is {draws}.")
     rng = np.random.default_rng(random_state)
-    survey, set_aside = independent_answers(survey, rng)
+    require_survey(survey)
+    survey, design_effect = effective_counts(survey)
     if model in ("additive", "multiplicative") and (reason := why_not_testable(survey)):
         raise DataError(f"Not testable. {reason}")
     cells, effort = Layout.build(survey, perturb_widest, priors), 1
@@ -132,7 +139,7 @@ def posterior(
         if not fault:
             name = getattr(model, "__name__", str(model))
             return Posterior(
-                name, engine, summary, inference_data(survey, cells, chains, thin), survey, cells, set_aside
+                name, engine, summary, inference_data(survey, cells, chains, thin), survey, cells, design_effect
             )
         if effort == _MOST_EFFORT[engine]:
             raise ConvergenceError(

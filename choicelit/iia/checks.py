@@ -6,6 +6,7 @@
 __all__ = ['POOLED_DRAWS', 'combined_p', 'goodness_of_fit']
 
 # %% ../../nbs/03_iia_tests.ipynb #4a353d81
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -17,8 +18,11 @@ from ..display import progress
 from ..errors import warn
 from .exact import BlockSampler, add_resampled, block_samplers, lowered
 from .luce import Graph, expected_counts
+from .population import FEWEST_PEOPLE, Misfits, PopulationFit, fit_for_slots, flip_test
 from .results import GoodnessOfFit
 from .screening import independent_answers, require_survey, why_not_testable
+from .trials import independent_units
+from .within import own_misfits
 from ..threads import each
 
 # %% ../../nbs/03_iia_tests.ipynb #7dd63a02
@@ -49,8 +53,10 @@ _FEW = 5  # a block is retested if at most this many tables, its own included, r
 _RETESTS = 100  # the last round has room for this many
 
 
-def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -> tuple[float, np.ndarray, np.ndarray]:
-    """The p-value of the survey, that of each block, and whether each of those is only a bound."""
+def _exact(
+    samplers: list[BlockSampler], draws: int, rng: np.random.Generator
+) -> tuple[float, float, np.ndarray, np.ndarray]:
+    """The p-value of the survey and its floor; that of each block, and whether each of those is only a bound."""
     n = len(samplers)
     p, excess, bound = np.empty(n), np.empty(n), np.empty(n, bool)
 
@@ -58,7 +64,7 @@ def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -
         """Test the blocks, in groups that share the cores. Returns `pooled` draws of their summed statistics."""
 
         def group(piece: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
-            part, stream = np.zeros((pooled, 2)), piece[1]
+            part, stream = np.zeros((pooled, 4)), piece[1]
             for b in piece[0]:
                 statistics = samplers[b].draw(draws, stream)
                 rank = np.sum(statistics[:, 0] >= lowered(statistics[0, 0]))
@@ -83,52 +89,153 @@ def _exact(samplers: list[BlockSampler], draws: int, rng: np.random.Generator) -
             p[extreme], bound[extreme] = _FEW / (draws + 1), True
             draws, bar.total = more, bar.total + len(worst)
             test(worst, draws)
-    return combined_p(pooled), p, bound
+    p_value = combined_p(pooled[:, :2])
+    # If only sums that hold an observed table reach the observed sum, the p-value merely counts those.
+    unmatched = (pooled[1:, 2:].max(0) < lowered(pooled[0, :2])).any()
+    return p_value, p_value if unmatched else 1 / POOLED_DRAWS, p, bound
 
 # %% ../../nbs/03_iia_tests.ipynb #f4ae1ea0
+def _from_counts(survey: Survey) -> tuple[GoodnessOfFit, Graph]:
+    """A result with X² and the expected counts but no p-values yet, and the cells that could misfit."""
+    n = len(survey.blocks)
+    whole = Graph.of(survey)
+    graph = whole.movable()
+    expected = survey.count.astype(float)  # a cell that cannot move is fitted exactly
+    if len(graph.cell):
+        expected[graph.cell] = expected_counts(graph)
+    statistic = np.bincount(graph.block, (graph.count - expected[graph.cell]) ** 2 / expected[graph.cell], n)
+    df = whole.answered().cycles(n)
+    responses = np.bincount(whole.block, whole.count, n).astype(int)
+    blocks = pd.DataFrame({"responses": responses, "statistic": statistic, "df": df}, survey.blocks)
+    blocks = blocks.assign(p_value=np.nan, p_adjusted=np.nan, bound=False)
+    cells = survey.to_frame().assign(expected=expected)
+    reason = "" if len(graph.cell) else why_not_testable(survey)
+    design = "pairs" if np.bincount(survey.question).max() == 2 else survey.task
+    result = GoodnessOfFit(
+        "", float(statistic.sum()), int(df.sum()), np.nan, 0, blocks, cells, 0, reason, design=design
+    )
+    return result, graph
+
+
+def _test_counts(survey: Survey, method: str, draws: int | None, rng: np.random.Generator) -> GoodnessOfFit:
+    """The exact or the asymptotic test."""
+    survey, set_aside = independent_answers(survey, rng) if method == "exact" else (survey, 0)
+    result, graph = _from_counts(survey)
+    result = replace(result, method=method, set_aside=set_aside)
+    if not result.testable:
+        return result
+    testable = np.unique(graph.block)
+    p, adjusted = np.full((2, len(survey.blocks)), np.nan)
+    bound = np.zeros(len(p), bool)
+    if method == "asymptotic":
+        p_value, *per_block = _asymptotic(result.blocks["statistic"].to_numpy(), result.blocks["df"].to_numpy())
+        p[testable], adjusted[testable] = (values[testable] for values in per_block)
+    else:
+        draws = draws or int(np.clip(1_000_000 // len(graph.cell), 499, POOLED_DRAWS - 1))
+        samplers = block_samplers(graph, result.cells["expected"].to_numpy()[graph.cell])
+        p_value, floor, p[testable], bound[testable] = _exact(samplers, draws, rng)
+        adjusted[testable] = _holm(p[testable])
+        result = replace(result, p_floor=floor, draws=draws)
+    blocks = result.blocks.assign(p_value=p, p_adjusted=adjusted, bound=bound)
+    return replace(result, p_value=float(p_value), blocks=blocks)
+
+# %% ../../nbs/03_iia_tests.ipynb #c0e71cdb
+def _by_flips(result: GoodnessOfFit, misfits: Misfits, draws: int | None, rng: np.random.Generator) -> GoodnessOfFit:
+    """The `result` with the p-values of some people's `misfits`, or with the reason that there are none."""
+    people = misfits.people()[1]
+    if not misfits.weights.nnz:
+        reason = (
+            "Each question had one order, and a bias for a slot could explain any difference between them. Vary the "
+            "order; or, if the options are not listed as they were shown, pass screen_order=False."
+        )
+        return replace(result, reason=reason)
+    if people < FEWEST_PEOPLE:
+        reason = (
+            f"Too few people share a block: {people}, where a verdict about a population takes {FEWEST_PEOPLE}. "
+            "To test one person's own answers, use survey.take([0], by='participant')."
+        )
+        return replace(result, reason=reason)
+    test = flip_test(misfits, draws, rng)
+    cells = result.cells.assign(expected=(result.cells["count"] - misfits.observed).clip(0))
+    result = replace(result, p_value=test.p_value, p_floor=test.p_floor, draws=test.draws, people=test.people)
+    return replace(result, blocks=result.blocks.assign(**test.blocks), cells=cells)
+
+
+def _test_people(fit: PopulationFit, draws: int | None, rng: np.random.Generator) -> GoodnessOfFit:
+    """The population test, and the test within people."""
+    survey = fit.survey
+    counted, graph = _from_counts(survey)
+    counted = replace(counted, method="population")
+    if not counted.testable:
+        return counted
+    result = _by_flips(counted, fit.misfits(np.isin(np.arange(len(survey.count)), graph.cell)), draws, rng)
+    if survey.participants is None or len(survey.participants) == 1:
+        return replace(result, people=0)
+    own = own_misfits(fit, rng)
+    within = None if own is None else _by_flips(replace(counted, method="within"), own, draws, rng)
+    return replace(result, within=within if within is not None and within.testable else None)
+
+
 def goodness_of_fit(
     survey: Survey,
-    method: str = "exact",
+    method: str = "auto",
     *,
     draws: int | None = None,
     random_state: int | np.random.Generator | None = None,
 ) -> GoodnessOfFit:
     """Test whether a survey obeys IIA, as a whole and block by block.
 
-    - `method="exact"` is valid for any design and any counts. Answers must be independent, so if a known participant
-      answered more than once in a block, it keeps one of those answers at random, and warns.
-    - `method="asymptotic"` is the χ² test of Correa et al. (2025), Section 2.1, on all the answers.
-    - `draws`: tables drawn for each block; by default from 499 to 99,999, fewer for a larger survey. If all the
-      evidence is in one block, the survey's p-value cannot fall much below `1 / draws`.
+    Parameters
+    ----------
+    survey : Survey
+    method : {"auto", "population", "exact", "asymptotic"}
+        - `"population"` uses every answer, lets a person's answers depend on each other in any way, and allows for a
+          bias for a slot on the screen. It needs six people. Without participants, or with one, it compares trials.
+        - `"exact"` is exact for any counts of independent answers. If a known participant answered more than once in
+          a block, it keeps one of those answers at random, and warns.
+        - `"asymptotic"` is the χ² test of Correa et al. (2025), Section 2.1, on all the answers.
+        - `"auto"` is the population test if people gave several answers, the answers are rankings, or a slot is
+          favoured; and otherwise the exact test.
+    draws : int, optional
+        Sign flips, by default 999 to 9,999; or tables for each block, by default 499 to 99,999. A larger survey gets
+        fewer. The p-value cannot fall much below `1 / draws`, unless the exact test pools many blocks.
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    GoodnessOfFit
+        `p_value` is that of the population's shares, and `within` asks whether each person obeys IIA.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> plan = cl.iia.design_survey(range(9), 3, answers=40, repeats=4, random_state=0)
+    >>> answers = cl.iia.simulate_answers(plan, sigma_p=0.5, random_state=0)
+    >>> test = goodness_of_fit(cl.Survey.from_responses(answers), random_state=0)
+    >>> test.rejected, test.within.rejected
+    (True, True)
     """
     require_survey(survey)
-    if method not in ("exact", "asymptotic"):
-        raise ValueError(f"method must be 'exact' or 'asymptotic', not {method!r}.")
+    if method not in ("auto", "population", "exact", "asymptotic"):
+        raise ValueError(f"method must be 'auto', 'population', 'exact' or 'asymptotic', not {method!r}.")
     if draws is not None and draws < 19:
         raise ValueError(f"draws must be at least 19 for a test at the 5% level, not {draws}.")
-    rng, n = np.random.default_rng(random_state), len(survey.blocks)
-    survey, set_aside = independent_answers(survey, rng) if method == "exact" else (survey, 0)
-    whole = Graph.of(survey)
-    graph, df = whole.movable(), whole.answered().cycles(n)
-    testable, bound = np.unique(graph.block), np.zeros(n, bool)
-    expected = survey.count.astype(float)  # a cell that cannot move is fitted exactly
-    p_value, p, adjusted = np.nan, np.full(n, np.nan), np.full(n, np.nan)
-    expected[graph.cell] = fitted = expected_counts(graph) if len(testable) else np.empty(0)
-    statistic = np.bincount(graph.block, (graph.count - fitted) ** 2 / fitted, n)
-    reason = "" if len(testable) else why_not_testable(survey)
-    if reason:
-        warn(f"Not testable. {reason}")
-    elif method == "asymptotic":
-        p_value, *per_block = _asymptotic(statistic, df)
-        p[testable], adjusted[testable] = (values[testable] for values in per_block)
+    rng = np.random.default_rng(random_state)
+    units = independent_units(survey)
+    if method == "auto" and units is not None and np.bincount(units).max() > 1:
+        method = "population"
+    fit = PopulationFit(survey) if method == "population" else fit_for_slots(survey)
+    slots = None if fit is None else fit.slots
+    if method == "auto":
+        method = "population" if slots is not None and slots.found else "exact"
+    caveat = ""
+    if survey.participants is not None and len(survey.participants) == 1:
+        caveat = "There is one participant. The verdict is about her alone, and takes her trials to be independent."
+        survey = replace(survey, participant=None, participants=None)
+    if fit is not None and method == "population":
+        result = _test_people(fit, draws, rng)
     else:
-        draws = draws or int(np.clip(1_000_000 // len(fitted), 499, POOLED_DRAWS - 1))
-        p_value, p[testable], bound[testable] = _exact(block_samplers(graph, fitted), draws, rng)
-        adjusted[testable] = _holm(p[testable])
-    responses = np.bincount(whole.block, whole.count, n).astype(int)
-    columns = {"responses": responses, "statistic": statistic, "df": df, "p_value": p, "p_adjusted": adjusted}
-    blocks = pd.DataFrame(columns | {"bound": bound}, survey.blocks)
-    floor, cells = (method == "exact") / POOLED_DRAWS, survey.to_frame().assign(expected=expected)
-    return GoodnessOfFit(
-        method, float(statistic.sum()), int(df.sum()), float(p_value), floor, blocks, cells, set_aside, reason
-    )
+        result = _test_counts(survey, method, draws, rng)
+    if result.reason:
+        warn(f"Not testable. {result.reason}")
+    return replace(result, slots=slots, caveat=caveat)

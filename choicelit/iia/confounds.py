@@ -17,9 +17,10 @@ from ..errors import DataError
 from .checks import goodness_of_fit
 from .luce import Graph, expected_counts
 from .participants import Homogeneity, homogeneity
+from .population import effective_counts
 from .results import GoodnessOfFit
 from .sampler import best_scores, cell_shares
-from .screening import independent_answers, why_not_testable
+from .screening import require_survey, why_not_testable
 from .simulate import replicator
 
 # %% ../../nbs/iia/confounds.ipynb #8bafb891
@@ -27,7 +28,7 @@ from .simulate import replicator
 class Robustness(Result):
     """What `robustness` returns.
 
-    - `outliers`, and `without_outliers`: the exact test of IIA on everyone else, or None if there are no outliers.
+    - `outliers`, and `without_outliers`: the test of IIA on everyone else, or None if there are no outliers.
     - `click_ceiling`: the share of answers that may be random clicks, at most.
     - `share_explained`: the most of the survey's excess X² that they could cause, from 0 to 1. NaN if there is no
       clear excess to explain.
@@ -94,15 +95,16 @@ def robustness(
     `people` is the result of `homogeneity`, if you have it already. A survey without participants has no outliers.
     """
     rng = np.random.default_rng(random_state)
-    kept = independent_answers(survey, rng)[0]
+    require_survey(survey)
+    kept = effective_counts(survey)[0]
     if reason := why_not_testable(kept):
         raise DataError(f"Not testable. {reason}")
     if people is None and survey.participant is not None and np.bincount(survey.participant).max() > 1:
         people = homogeneity(survey, random_state=random_state)
     outliers = [] if people is None else people.outliers
-    without = goodness_of_fit(kept.without(outliers), random_state=rng) if outliers else None
+    without = goodness_of_fit(survey.without(outliers), random_state=rng) if outliers else None
     graph, replicate = Graph.of(kept), replicator(replace(kept, answer=None), rng)
-    ceiling, runs = _ceiling(graph, rng), int(np.clip(100_000 // len(graph.cell), 3, 60))
+    ceiling, runs = _ceiling(Graph.of(survey), rng), int(np.clip(100_000 // len(graph.cell), 3, 60))
     rates, even = np.linspace(0, min(ceiling, 0.6), 4), 1 / np.bincount(graph.question)[graph.question]
     ratios, p = np.empty((len(rates), runs)), np.empty(len(graph.cell))
     with progress("Simulating clicks", ratios.size, "survey") as bar:

@@ -24,6 +24,7 @@ class _Layout(NamedTuple):
     start: np.ndarray  # (items,) where the item's cells begin in `slot`
     expected: np.ndarray  # (cells,)
     inverse: np.ndarray  # (cells,) 1 / expected
+    offset: np.ndarray  # (cells,) a known part of the score, such as that of a slot
 
 
 _LOG_FACTORIAL = np.array([math.lgamma(n + 1) for n in range(1024)])
@@ -35,9 +36,14 @@ def _log_factorial(n: int) -> float:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _run(layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.random.Generator) -> np.ndarray:
-    """Move the table `origin` on, and record both statistics after each of `runs` stretches of `moves` moves."""
-    item, first, others, start, expected, inverse = layout
+def _run(
+    layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.random.Generator, tables: np.ndarray
+) -> np.ndarray:
+    """Move the table `origin` on, and record both statistics after each of `runs` stretches of `moves` moves.
+
+    If `tables` has rows, its columns get the tables themselves.
+    """
+    item, first, others, start, expected, inverse, offset = layout
     cells, items = len(item), len(start)
     # `slot` lists each item's cells, the `occupied` ones first; `place` is its inverse.
     y, slot, place = np.zeros(cells, np.int64), np.empty(cells, np.int64), np.empty(cells, np.int64)
@@ -93,6 +99,7 @@ def _run(layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.ran
             for k in range(join, steps):
                 a, b = y[leave[k]], y[enter[k]]
                 log_ratio += _log_factorial(a) - _log_factorial(a - t) + _log_factorial(b) - _log_factorial(b + t)
+                log_ratio += t * (offset[enter[k]] - offset[leave[k]])
             exits = occupied[i] - (tail >= 0 and y[tail] > 0)
             exits_back = exits + (y[arrival] == 0) - (y[leave[join]] == t)
             if rng.random() * exits_back < math.exp(log_ratio) * exits:
@@ -103,36 +110,47 @@ def _run(layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.ran
             square = (y[c] - expected[c]) ** 2
             statistics[run, 0] += square * inverse[c]
             statistics[run, 1] += square
+        if len(tables):
+            tables[:, run] = y
     for c in range(cells):
         origin[c] = y[c]
     return statistics
 
 # %% ../../nbs/iia/exact.ipynb #fb5c3bec
 _WORK = 500_000  # moves in one call, so that Ctrl-C is heard
+_NO_TABLES = np.empty((0, 0), np.float32)
 
 
 class BlockSampler:
     """Draws Pearson's X² and the score statistic, in that order, for tables with the totals of one block."""
 
     def __init__(self, layout: _Layout, count: np.ndarray) -> None:
-        self.layout, self.count = layout, count
+        self.layout = layout
+        self.count = count
+        # One move per cell between draws. Cycles grow as the root of the number of items, and long ones need fewer.
+        self.moves = math.ceil(len(count) * min(1, 5 / math.sqrt(len(layout.start))))
+
+    def tables(self, draws: int, rng: np.random.Generator) -> np.ndarray:
+        """The (cells, draws) tables of one chain from the observed table."""
+        tables = np.empty((len(self.count), draws), np.float32)
+        _run(self.layout, self.count.copy(), self.moves, draws, rng, tables)
+        return tables
 
     def draw(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """A (1 + draws, 2) array, with the observed table's statistics in row 0."""
-        # One move per cell between draws. Cycles grow as the root of the number of items, and long ones need fewer.
-        moves = math.ceil(len(self.count) * min(1, 5 / math.sqrt(len(self.layout.start))))
-        before, piece = int(rng.integers(draws + 1)), max(1, _WORK // moves)
-        found = [_run(self.layout, self.count.copy(), 0, 1, rng)]
+        before, piece = int(rng.integers(draws + 1)), max(1, _WORK // self.moves)
+        found = [_run(self.layout, self.count.copy(), 0, 1, rng, _NO_TABLES)]
         for runs in (before, draws - before):
             table = self.count.copy()
             for first in range(0, runs, piece):
                 heed()
-                found.append(_run(self.layout, table, moves, min(piece, runs - first), rng))
+                found.append(_run(self.layout, table, self.moves, min(piece, runs - first), rng, _NO_TABLES))
         return np.vstack(found)
 
 
-def block_samplers(graph: Graph, expected: np.ndarray) -> list[BlockSampler]:
-    """A sampler for each block of a graph that is `movable`."""
+def block_samplers(graph: Graph, expected: np.ndarray, offset: np.ndarray | None = None) -> list[BlockSampler]:
+    """A sampler for each block of a graph that is `movable`. `offset` is a known part of each cell's score."""
+    offset = np.zeros(len(expected)) if offset is None else offset
     sizes, degrees = np.bincount(graph.question), np.bincount(graph.item)
     first, others, start = (
         (sizes.cumsum() - sizes)[graph.question],
@@ -143,7 +161,9 @@ def block_samplers(graph: Graph, expected: np.ndarray) -> list[BlockSampler]:
     for a, b in pairwise([*edges, len(first)]):
         item = graph.item[a:b]
         own = start[item[0] : item.max() + 1] - a
-        layout = _Layout(item - item[0], first[a:b] - a, others[a:b], own, expected[a:b], 1 / expected[a:b])
+        layout = _Layout(
+            item - item[0], first[a:b] - a, others[a:b], own, expected[a:b], 1 / expected[a:b], offset[a:b]
+        )
         samplers.append(BlockSampler(layout, graph.count[a:b]))
     return samplers
 
@@ -155,8 +175,14 @@ def lowered(statistic: np.ndarray) -> np.ndarray:
 # %% ../../nbs/iia/exact.ipynb #6a70396b
 @njit(cache=True, nogil=True)
 def add_resampled(pooled: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> None:
-    """Add the observed row 0 of `values` to that of `pooled`, and a random row to each of the others."""
+    """Add the observed row 0 of `values` to that of `pooled`, and a random row to each of the others.
+
+    If `pooled` has four columns, the last two get the same sums with a drawn table in place of the observed one.
+    """
     for row in range(len(pooled)):
         pick = int(rng.random() * len(values)) if row else 0
         pooled[row, 0] += values[pick, 0]
         pooled[row, 1] += values[pick, 1]
+        if pooled.shape[1] == 4:
+            pooled[row, 2] += values[max(pick, 1), 0]
+            pooled[row, 3] += values[max(pick, 1), 1]

@@ -74,6 +74,7 @@ def diagnose(chains: Chains) -> tuple[pd.DataFrame, str]:
         ],
         pd.Index(list(chains.scalars)),
         ["mean", "sd", "low", "high", "r_hat", "ess"],
+        dtype=float,
     )
     p = chains.latent["p"][1]
     halves = [np.log(half.clip(1e-30)) for chain in p[:, :: p.shape[1] // 100] for half in np.array_split(chain, 2)]

@@ -113,7 +113,7 @@ def _carry_each(
     moved: np.ndarray,
     rng: np.random.Generator,
 ) -> float:
-    """As `_carry`, for a block too wide for matrices. This move depends on the block's level, so that is drawn first."""
+    """As `_carry`, for a block too wide for matrices. The move depends on the block's level, which is drawn first."""
     first = cells.block_start[block]
     last = cells.block_start[block + 1]
     shift = sigma * rng.standard_normal() / math.sqrt(last - first) - s[first:last].mean()

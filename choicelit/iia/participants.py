@@ -29,7 +29,7 @@ class Homogeneity(Result):
     - `parts`: the p-value of each statistic on its own.
     - `participants`: each one's `answers`, `information` (the paper's I), `z`, and `p_adjusted`: the chance that
       anybody in a homogeneous population has so high a z.
-    - `set_aside`: answers left out because their participant had another to the same question.
+    - `set_aside`: answers that the paper's check left out, because their participant had another to the same question.
     """
 
     method: str
@@ -98,12 +98,15 @@ def _camps(
 
 
 @njit(cache=True)
-def _shuffle(values: np.ndarray, start: np.ndarray, rng: np.random.Generator) -> None:
-    for q in range(len(start) - 1):
-        part = values[start[q] : start[q + 1]]
-        for a in range(len(part) - 1, 0, -1):
+def _shuffle(values: np.ndarray, start: np.ndarray, repeats: np.ndarray, rng: np.random.Generator) -> None:
+    """Shuffle each stratum's runs of `repeats` values."""
+    for stratum in range(len(start) - 1):
+        part = values[start[stratum] : start[stratum + 1]]
+        run = repeats[stratum]
+        for a in range(len(part) // run - 1, 0, -1):
             b = int(rng.random() * (a + 1))
-            part[a], part[b] = part[b], part[a]
+            for k in range(run):
+                part[a * run + k], part[b * run + k] = part[b * run + k], part[a * run + k]
 
 
 @njit(cache=True, nogil=True)
@@ -111,6 +114,7 @@ def _statistics(
     cell: np.ndarray,
     who: np.ndarray,
     start: np.ndarray,
+    repeats: np.ndarray,
     centred: np.ndarray,
     sd: np.ndarray,
     weight: np.ndarray,
@@ -122,7 +126,7 @@ def _statistics(
     found, z, v, cell = np.zeros((max(shuffles, 1), 3)), np.empty(len(sd)), np.empty(len(centred)), cell.copy()
     for i in range(len(found)):
         if shuffles:
-            _shuffle(cell, start, rng)
+            _shuffle(cell, start, repeats, rng)
         z[:] = 0
         for a in range(len(cell)):
             z[who[a]] += centred[cell[a]]
@@ -136,15 +140,22 @@ def _permute(
     survey: Survey, answer: np.ndarray, who: np.ndarray, people: int, draws: int, rng: np.random.Generator
 ) -> tuple[pd.Series, dict[str, np.ndarray]]:
     """The p-value of each statistic, and the columns of the table of participants."""
-    order = np.argsort(survey.question[answer], kind="stable")
-    cell, who, question = answer[order], who[order], survey.question[answer[order]]
-    n, start = np.bincount(question), np.append(np.unique(question, return_index=True)[1], len(cell)).astype(np.uint64)
-    surprise = -np.log(survey.count[cell] / n[question])
-    centred = np.zeros(len(survey.count))
-    centred[cell] = (surprise - np.bincount(question, surprise)[question] / n[question]).round(12)
-    sd = np.sqrt(np.bincount(who, np.bincount(question, centred[cell] ** 2)[question] / n[question], people))
+    question = survey.question[answer]
+    run = pd.factorize(question * people + who)[0]  # one person's answers to one question
+    repeats = np.bincount(run)[run]
+    order = np.lexsort((run, repeats, question))
+    answer, who, question, run, repeats = (values[order] for values in (answer, who, question, run, repeats))
+    _, first, stratum = np.unique(question * (repeats.max() + 1) + repeats, return_index=True, return_inverse=True)
+    cell = np.unique(stratum * len(survey.count) + answer, return_inverse=True)[1]
+    size = np.bincount(stratum)[stratum]
+    surprise = -np.log(survey.count[answer] / np.bincount(question)[question])
+    centred = np.zeros(cell.max() + 1)
+    centred[cell] = (surprise - np.bincount(stratum, surprise)[stratum] / size).round(12)
+    variance = np.bincount(stratum, np.bincount(run, centred[cell])[run] ** 2)[stratum] / size  # of a run's sum
+    sd = np.sqrt(np.bincount(who, variance / repeats, people))
     answers, sd = np.bincount(who, minlength=people), np.where(sd > 0, sd, np.inf)
-    fixed = cell.view(np.uint64), who.astype(np.uint64), start, centred, sd, answers.clip(1) ** -0.5
+    start = np.append(first, len(cell)).astype(np.uint64)
+    fixed = cell.view(np.uint64), who.astype(np.uint64), start, repeats[first], centred, sd, answers.clip(1) ** -0.5
     shuffled = partial(_statistics, *fixed, rng.standard_normal(people))
     observed, found = np.bincount(who, centred[cell], people) / sd, [shuffled(0, rng)]
     batches = np.diff([*range(0, draws, max(1, 2_000_000 // len(cell))), draws]).tolist()
@@ -189,15 +200,19 @@ def homogeneity(
         raise ValueError(f"draws must be at least 39 for a test at the 5% level, not {draws}.")
     rng, given = np.random.default_rng(random_state), survey.n_responses
     own = pd.RangeIndex(survey.n_questions, name="block")
-    survey = replace(survey, block=own.to_numpy(), blocks=own, targets=None).one_answer_each(rng)
+    survey = replace(survey, block=own.to_numpy(), blocks=own, targets=None)
+    thinned = survey.one_answer_each(rng)
+    if method == "ppc":
+        survey = thinned
     if survey.answer is None or survey.participant is None or survey.participants is None:
         raise DataError("homogeneity needs to know who gave each answer. Use Survey.from_responses with participant=.")
     draws = draws or int(np.clip(30_000_000 // survey.n_responses, 999, 9999))
     parts, columns = _permute(survey, survey.answer, survey.participant, len(survey.participants), draws, rng)
     table = pd.DataFrame(columns, survey.participants.rename("participant"))
     p_value, floor, reason = min(1, 2 * parts.min()), 2 / (draws + 1), ""
-    disputed = np.bincount(survey.question, survey.count > 0)[survey.question[survey.answer]] > 1
-    if np.sum(np.bincount(survey.participant, disputed) > 1) < 2:
+    assert thinned.answer is not None and thinned.participant is not None
+    disputed = np.bincount(survey.question, survey.count > 0)[survey.question[thinned.answer]] > 1
+    if np.sum(np.bincount(thinned.participant, disputed) > 1) < 2:
         reason = "It takes at least two participants who each answered two questions on which there was disagreement."
         warn(f"Homogeneity is not testable. {reason}")
         p_value, parts, table = np.nan, parts * np.nan, table.assign(p_adjusted=np.nan)

@@ -15,13 +15,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..data.survey import Survey
 from ..display import Result, progress
-from ..errors import DataError
-from .checks import combined_p
+from ..errors import DataError, without_data_warnings
+from .checks import combined_p, goodness_of_fit
 from .exact import add_resampled, block_samplers
 from .luce import Graph, expected_counts
 from .screening import why_not_testable
-from .simulate import LEAVE_ONE_OUT, simulate_survey
+from .simulate import LEAVE_ONE_OUT, simulate_answers, simulate_survey
 
 # %% ../../nbs/iia/planning.ipynb #bd205fdb
 def _require_testable(design: Sequence[Sequence[Hashable]]) -> None:
@@ -36,6 +37,7 @@ def design_survey(
     *,
     design: Sequence[Sequence[Hashable]] = LEAVE_ONE_OUT,
     per_participant: int = 20,
+    repeats: int | None = None,
     random_state: int | np.random.Generator | None = None,
 ) -> pd.DataFrame:
     """Who is to be asked what: a row for each answer to collect, with its `participant`, `target` and `options`.
@@ -43,6 +45,9 @@ def design_survey(
     `targets` are a list, or a number to draw from `items`; by default every item is one. Each question gets `answers`
     answers, and nobody gets more than `per_participant` questions. Questions and options come in random order.
     Add a `choice` column, and `Survey.from_responses` reads the table.
+
+    With `repeats`, each target goes to `answers` people, who answer all its questions that many times. A person then
+    gets as many whole targets as fit in `per_participant`, and at least one.
     """
     _require_testable(design)
     rng, pool = np.random.default_rng(random_state), list(dict.fromkeys(items))
@@ -57,7 +62,13 @@ def design_survey(
     if min(answers, per_participant, len(targets)) < 1:
         raise ValueError("There must be at least one target, and answers and per_participant must be at least 1.")
     seats = len(design) * answers
-    people, deck, rows = max(seats, math.ceil(seats * len(targets) / per_participant)), np.empty(0, int), []
+    targets_each = per_participant
+    if repeats is not None:
+        if repeats < 1:
+            raise ValueError(f"repeats must be at least 1, not {repeats!r}.")
+        seats = answers
+        targets_each = max(1, per_participant // (len(design) * repeats))
+    people, deck, rows = max(seats, math.ceil(seats * len(targets) / targets_each)), np.empty(0, int), []
     for target in targets:
         drawn = (pool[k] for k in rng.choice(len(pool), min(len(pool), len(letters) + 1), replace=False))
         named = dict(zip(letters, (item for item in drawn if item != target), strict=False))
@@ -66,9 +77,11 @@ def design_survey(
         if len(deck) < seats:  # a new round, in which those still waiting come last
             fresh = rng.permutation(people)
             deck = np.append(deck, fresh[np.argsort(np.isin(fresh, deck), kind="stable")])
-        seated, deck = rng.permutation(deck[:seats]).reshape(len(design), answers), deck[seats:]
-        for options, group in zip(design, seated.tolist(), strict=True):
-            orders = rng.random((answers, len(options))).argsort().tolist()
+        seated = rng.permutation(deck[:seats])
+        deck = deck[seats:]
+        groups = seated.reshape(len(design), answers) if repeats is None else np.tile(seated, (len(design), repeats))
+        for options, group in zip(design, groups.tolist(), strict=True):
+            orders = rng.random((len(group), len(options))).argsort().tolist()
             rows += [
                 (who + 1, target, [named[options[k]] for k in order]) for who, order in zip(group, orders, strict=True)
             ]
@@ -77,6 +90,7 @@ def design_survey(
 
 # %% ../../nbs/iia/planning.ipynb #6d6290b1
 MOST = {"targets": 5000, "answers": 100_000}
+_MOST_WITH_REPEATS = 200_000  # answers in all
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,13 +105,18 @@ class Power(Result):
     power: float
     low: float
     high: float
+    repeats: int | None = None
+    test: str = "population"
 
     def describe(self) -> str:
         """The result in words."""
+        size = f"{self.answers:,} answers to each question"
+        if self.repeats is not None:
+            size = f"{self.answers:,} people who answer each question {self.repeats} times"
+        where = " within people" if self.test == "within" else ""
         return (
-            f"{self.targets:,} targets with {self.answers:,} answers to each question ({self.total:,} in all) detect "
-            f"σp = {self.sigma_p:g} at the {100 * self.alpha:g}% level with power {self.power:.2f} ({self.low:.2f} to "
-            f"{self.high:.2f})."
+            f"{self.targets:,} targets with {size} ({self.total:,} in all) detect σp = {self.sigma_p:g}{where} at the "
+            f"{100 * self.alpha:g}% level with power {self.power:.2f} ({self.low:.2f} to {self.high:.2f})."
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -126,6 +145,22 @@ def _p_values(
     return np.array(p)
 
 
+def _p_values_with_repeats(
+    runs: int, plan: pd.DataFrame, test: str, alpha: float, rng: np.random.Generator, **model: Any
+) -> np.ndarray:
+    """The p-value of the population test, or of the test within people, on simulated answers to a `plan`."""
+    p = np.ones(runs)
+    with progress(f"Trying {len(plan):,} answers", runs, "survey") as bar, without_data_warnings():
+        for run in range(runs):
+            survey = Survey.from_responses(simulate_answers(plan, random_state=rng, **model), screen_order=False)
+            result = goodness_of_fit(survey, draws=int(20 / alpha) - 1, random_state=rng)
+            verdict = result.within if test == "within" else result
+            if verdict is not None:
+                p[run] = verdict.p_value
+            bar.update()
+    return p
+
+
 def power(
     sigma_p: float,
     targets: int | None = None,
@@ -135,6 +170,10 @@ def power(
     alpha: float = 0.05,
     sigma: float = 2.0,
     design: Sequence[Sequence[Hashable]] = LEAVE_ONE_OUT,
+    repeats: int | None = None,
+    stickiness: float = 0.3,
+    sigma_taste: float = 0.0,
+    test: str = "population",
     runs: int = 200,
     random_state: int | np.random.Generator | None = None,
 ) -> Power:
@@ -142,20 +181,42 @@ def power(
 
     Give both `targets` and `answers` (to each question) to measure it. Leave one out to find about how many reach the
     power `goal`. With neither, there are 30 answers. The limits are 5,000 targets and 100,000 answers.
+
+    With `repeats`, it plans a within-subject study as `design_survey` does, and `answers` is the number of people.
+    They repeat their last answer with the chance `stickiness`, and their scores differ by `sigma_taste`. `test` is
+    `"population"` or `"within"`. Each simulated study may then have up to 200,000 answers.
     """
     _require_testable(design)
     if not 0.001 <= alpha < goal < 1 or runs < 1:
         raise ValueError("It must be that 0.001 <= alpha < goal < 1, and that runs is at least 1.")
+    if test not in ("population", "within") or (test == "within" and repeats is None):
+        raise ValueError(f"test must be 'population' or, with repeats, 'within', not {test!r}.")
     rng, free = np.random.default_rng(random_state), "targets" if targets is None else "answers" * (answers is None)
-    size = {"targets": 50 if targets is None else targets, "answers": 30 if answers is None else answers}
+    first_guess = 50 if repeats is None else 4
+    size = {"targets": first_guess if targets is None else targets, "answers": 30 if answers is None else answers}
     for name, value in size.items():
         if not 1 <= value <= MOST[name]:
             raise ValueError(f"{name} must be from 1 to {MOST[name]:,}, not {value:,}.")
     if free and sigma_p <= 0:
         raise ValueError("No survey can detect sigma_p = 0. Give a positive sigma_p, or both targets and answers.")
 
+    def total() -> int:
+        return size["targets"] * size["answers"] * len(design) * (repeats or 1)
+
     def rejections(runs: int) -> int:
-        p = _p_values(runs, size["targets"], size["answers"], alpha, rng, sigma=sigma, sigma_p=sigma_p, design=design)
+        model: dict[str, Any] = {"sigma": sigma, "sigma_p": sigma_p}
+        if repeats is None:
+            p = _p_values(runs, size["targets"], size["answers"], alpha, rng, design=design, **model)
+        elif total() > _MOST_WITH_REPEATS:
+            raise DataError(
+                f"That study has {total():,} answers, and the limit with repeats is {_MOST_WITH_REPEATS:,}."
+            )
+        else:
+            items = range(size["targets"] + sum(map(len, design)))
+            settings: dict[str, Any] = {"design": design, "per_participant": total(), "repeats": repeats}
+            plan = design_survey(items, size["targets"], size["answers"], random_state=rng, **settings)
+            model |= {"stickiness": stickiness, "sigma_taste": sigma_taste}
+            p = _p_values_with_repeats(runs, plan, test, alpha, rng, **model)
         return int(np.sum(p <= alpha))
 
     guesses: list[float] = []
@@ -175,5 +236,6 @@ def power(
             break
     hits = rejections(runs)
     low, high = stats.binomtest(hits, runs).proportion_ci(method="wilson")
-    total = size["targets"] * size["answers"] * len(design)
-    return Power(sigma_p, size["targets"], size["answers"], total, alpha, hits / runs, float(low), float(high))
+    return Power(
+        sigma_p, size["targets"], size["answers"], total(), alpha, hits / runs, float(low), float(high), repeats, test
+    )

@@ -26,7 +26,7 @@ from ..data.survey import Survey
 from ..display import Result
 from ..errors import ConvergenceError, ignoring, warn, without_data_warnings
 from .bayes import Posterior, posterior
-from .checks import goodness_of_fit
+from .checks import POOLED_DRAWS, goodness_of_fit
 from .confounds import Robustness, robustness
 from .evidence import BayesFactor, bayes_factor
 from .participants import Homogeneity, homogeneity
@@ -82,19 +82,7 @@ class Report(Result):
         """What was done, with the seed and the version."""
         test, post, people = self.test, self.posterior, self.homogeneity
         parts = [f"We analysed the answers with choicelit {__version__} (random seed {self.seed})."]
-        if test.set_aside:
-            parts.append(
-                "To keep answers independent, we kept one at random for each participant in each block, which set "
-                f"aside {test.set_aside:,} of {self.survey.n_responses:,}."
-            )
-        parts.append(
-            "We tested the independence of irrelevant alternatives (IIA) with an exact conditional test, which "
-            "combines Pearson's statistic with a score statistic and compares them with "
-            f"{round(1 / test.p_floor) - 1:,} Monte Carlo tables that have the observed question and item totals "
-            "(Besag and Clifford, 1989). The p-values of single blocks were adjusted by Holm's method."
-            if test.testable
-            else "The answers did not allow a test of the independence of irrelevant alternatives (IIA)."
-        )
+        parts += self._test_methods()
         if post is not None:
             parts.append(
                 "We estimated the size of the violation with the additive model of Correa et al. (2025), with every "
@@ -103,6 +91,13 @@ class Report(Result):
                 f"{post.summary['r_hat'].max():.3f}; at least {post.summary['ess'].min():,.0f} effective draws). "
                 "Intervals are 95% highest-density intervals."
             )
+            if abs(post.design_effect - 1) > 0.005:
+                parts.append(
+                    "Since participants answered a block more than once, its counts were first divided by a design "
+                    f"effect ({post.design_effect:.2f} on average)."
+                )
+            if test.slots is not None and test.slots.found:
+                parts.append("The fitted effects of screen position were removed from the counts.")
         if self.bayes_factor is not None:
             parts.append("The Bayes factor was computed by path sampling, under the same priors.")
         if people is not None and not people.reason:
@@ -118,6 +113,33 @@ class Report(Result):
             )
         return " ".join(parts)
 
+    def _test_methods(self) -> list[str]:
+        test = self.test
+        subject = "the independence of irrelevant alternatives (IIA)"
+        if not test.testable:
+            return [f"The answers did not allow a test of {subject}."]
+        if test.method == "exact":
+            return [
+                f"We tested {subject} with an exact conditional test, which combines Pearson's statistic with a score "
+                f"statistic. For each block we drew {test.draws:,} tables with the observed question and item totals "
+                f"(Besag and Clifford, 1989), and recombined them into {POOLED_DRAWS - 1:,} for the survey. Extreme "
+                "blocks were tested afresh with more tables, and the blocks' p-values were adjusted by Holm's method."
+            ]
+        unit = "participant" if test.people else "trial"
+        parts = [
+            f"We tested {subject} in the population's shares, on all {self.survey.n_responses:,} answers. We fitted "
+            f"Luce's model{' with effects of screen position' * bool(test.slots)}, and ranked the squared length of "
+            f"the summed residuals among {test.draws:,} random sign flips of each {unit}'s leverage-adjusted "
+            "residuals. The blocks' p-values were adjusted by the largest standardized statistic of each flip."
+        ]
+        if test.within is not None:
+            parts.append(
+                "Within people, we took each participant's residuals from their mean over tables with her own question "
+                f"and item totals, and compared {test.within.people:,} participants by {test.within.draws:,} "
+                "sign flips."
+            )
+        return parts
+
     def _effect(self) -> _Section:
         if self.posterior is None:
             return _Section("How large is the violation?", f"Not estimated. {self.failure}")
@@ -129,7 +151,7 @@ class Report(Result):
         )
         words += (
             f"So the odds between two items typically change by a factor of {np.exp(2 * sigma_p['mean']):.2f} when "
-            "their company changes.\n"
+            f"{'their company changes' if self.test.design == 'choice' else 'they are compared by another route'}.\n"
             if self.test.p_value <= 0.05
             else "The estimate is above 0 even if IIA holds, so read the interval's upper end as a limit.\n"
         )
@@ -140,13 +162,12 @@ class Report(Result):
     def _sections(self) -> Iterator[_Section]:
         test, people = self.test, self.homogeneity
         verdict = test.describe()
-        if test.testable:
-            verdict += (
-                "\nThe odds between two options depend on which others are shown, by more than chance would explain."
-                if test.p_value <= 0.05
-                else "\nThat does not prove IIA: see how large a violation the answers allow."
-            )
+        if test.testable and not test.rejected:
+            verdict += "\nThat does not prove IIA: see how large a violation the answers allow."
         yield _Section("Does IIA hold?", f"{self.survey!r}.\n{verdict}")
+        if test.slots is not None and test.slots.found:
+            words = "What each slot adds to an option's score, against the first."
+            yield _Section("Does the place on the screen matter?", words, test.slots.effects.round(3))
         if test.testable:
             yield self._effect()
             yield _Section(
@@ -170,9 +191,11 @@ class Report(Result):
             yield _Section("Do participants agree?", people.describe(), None, () if people.reason else (figure,))
         if self.robustness is not None:
             caution = (
-                "A mix of people who each obey IIA can also break it. All of this assumes that an item is the same "
-                "thing in every question; if its price or other features vary, these tests do not apply."
+                "All of this assumes that an item is the same thing in every question; if its price or other features "
+                "vary, these tests do not apply."
             )
+            if test.within is None:
+                caution = f"A mix of people who each obey IIA can also break it. {caution}"
             yield _Section("What else could explain it?", f"{self.robustness.describe()}\n{caution}")
         yield _Section("Methods", self.methods)
 
@@ -187,8 +210,8 @@ class Report(Result):
         """Every block's test."""
         return self.test.to_frame()
 
-    def __repr__(self) -> str:
-        return self.describe()
+    def _shown(self) -> pd.DataFrame:
+        return pd.DataFrame()
 
     def _repr_html_(self, heading: str = "h4") -> str:
         parts = []

@@ -26,7 +26,7 @@ def independent_answers(survey: Survey, rng: np.random.Generator) -> tuple[Surve
     if set_aside := survey.n_responses - kept.n_responses:
         warn(
             f"{set_aside:,} of {survey.n_responses:,} answers were set aside, to keep one for each participant in each "
-            "block."
+            "block. The default method uses them all."
         )
     return kept, set_aside
 

@@ -69,19 +69,63 @@ def simulate_answers(
     sigma_p: float = 0.0,
     sigma_m: float = 0.0,
     clickers: Collection[Hashable] = (),
+    sigma_taste: float = 0.0,
+    stickiness: float = 0.0,
+    first_slot: float = 0.0,
     random_state: int | np.random.Generator | None = None,
 ) -> pd.DataFrame:
-    """A plan from `design_survey`, with a `choice` in each row. The participants in `clickers` answer at random."""
+    """Simulate the answers to a plan.
+
+    Parameters
+    ----------
+    plan : table
+        With the columns `participant`, `target` and `options`, as from `design_survey`.
+    sigma, sigma_p, sigma_m : float
+        The spread of the items' scores, and the sizes of the additive and the multiplicative violation.
+    clickers : collection
+        Participants who answer at random.
+    sigma_taste : float
+        The spread of each person's own scores around the population's.
+    stickiness : float
+        The chance that a person repeats her last answer to the same question without thinking.
+    first_slot : float
+        What the first place on the screen adds to an option's score.
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    DataFrame
+        The plan, with a `choice` in each row.
+
+    Examples
+    --------
+    >>> plan = pd.DataFrame({"participant": 1, "target": "fig", "options": [["pear", "plum"]] * 9})
+    >>> simulate_answers(plan, stickiness=1)["choice"].nunique()
+    1
+    """
     table: pd.DataFrame = to_pandas(plan)
-    rng, careless, choices = np.random.default_rng(random_state), set(clickers), []
+    rng = np.random.default_rng(random_state)
+    careless = set(clickers)
     scores: dict[Hashable, float] = defaultdict(lambda: rng.normal(0, sigma))
+    tastes: dict[Hashable, float] = defaultdict(lambda: rng.normal(0, sigma_taste))
     questions: dict[Hashable, tuple[list, np.ndarray]] = {}
+    last: dict[Hashable, Hashable] = {}
+    choices = []
     for who, target, shown in zip(table["participant"], table["target"], table["options"], strict=True):
-        if (key := (target, frozenset(shown))) not in questions:
-            p = _shares(np.array([scores[target, item] for item in shown]), sigma_p, sigma_m, rng)
-            questions[key] = shown, p.cumsum()[:-1]
-        options, edges = questions[key]
-        choices.append(options[rng.integers(len(options)) if who in careless else edges.searchsorted(rng.random())])
+        key = target, frozenset(shown)
+        if key not in questions:
+            questions[key] = shown, _shares(np.array([scores[target, item] for item in shown]), sigma_p, sigma_m, rng)
+        options, p = questions[key]
+        if sigma_taste:
+            p = p * np.exp([tastes[who, target, item] for item in options])
+        if first_slot:
+            p = p * np.exp([first_slot * (item == shown[0]) for item in options])
+        if who in careless:
+            last[who, key] = options[rng.integers(len(options))]
+        elif not (stickiness and (who, key) in last and rng.random() < stickiness):
+            edges = p.cumsum()
+            last[who, key] = options[edges[:-1].searchsorted(rng.random() * edges[-1])]
+        choices.append(last[who, key])
     return table.assign(choice=choices)
 
 # %% ../../nbs/iia/simulate.ipynb #81cbfc1b
@@ -100,8 +144,8 @@ def _pick(p: np.ndarray, order: np.ndarray, start: np.ndarray, asked: np.ndarray
 def replicator(survey: Survey, rng: np.random.Generator) -> Callable[[np.ndarray], Survey]:
     """A function from the cells' probabilities to a new set of answers to `survey`."""
     sizes, order = np.bincount(survey.question), np.argsort(survey.question, kind="stable")
-    start, n = np.append(0, sizes.cumsum()), np.bincount(survey.question, survey.count).astype(np.int64)
-    asked = None if survey.answer is None else survey.question[survey.answer]
+    start, n = np.append(0, sizes.cumsum()), np.bincount(survey.question, survey.count).round().astype(np.int64)
+    asked = None if survey.answer is None or survey.participant is None else survey.question[survey.answer]
     groups = [(n[sizes == k], order[start[:-1][sizes == k, None] + np.arange(k)]) for k in np.unique(sizes)]
 
     def replicate(p: np.ndarray) -> Survey:

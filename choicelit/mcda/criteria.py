@@ -144,7 +144,7 @@ def _counts_rows(table: Columns, name: Hashable) -> bool:
 
 
 def _numbers_cases(table: Columns, name: Hashable) -> bool:
-    """Whether a column has a different whole number in each row under a heading such as No., or numbers a file's rows."""
+    """Whether a column holds distinct whole numbers under a heading such as No., or numbers a file's rows."""
     column = table[name]
     if _has_id_heading(name) and column.dtype.kind in "iuf":
         return bool(column.is_unique and (column % 1 == 0).all())
