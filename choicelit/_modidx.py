@@ -879,6 +879,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'choicelit/data/tables.py'),
                                        'choicelit.data.tables._lossless_readings': ( 'data/tables.html#_lossless_readings',
                                                                                      'choicelit/data/tables.py'),
+                                       'choicelit.data.tables._plain_numbers': ( 'data/tables.html#_plain_numbers',
+                                                                                 'choicelit/data/tables.py'),
                                        'choicelit.data.tables._read_column': ('data/tables.html#_read_column', 'choicelit/data/tables.py'),
                                        'choicelit.data.tables._refuse_wide_rows': ( 'data/tables.html#_refuse_wide_rows',
                                                                                     'choicelit/data/tables.py'),

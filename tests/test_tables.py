@@ -119,6 +119,13 @@ def test_long_files_are_read_exactly(read, late, value):
     assert frame.loc[403, "id"] == "r400"
 
 
+@pytest.mark.parametrize("late", ["7", "", "007", "1" * 20])
+def test_a_long_column_of_integers(read, late):
+    column = read("id,x\n" + "".join(f"r,{k}\n" for k in [*range(400), late]))["x"]
+    assert column.dtype.kind == {"7": "i", "": "f"}.get(late, "O") and int(column[399]) == 399
+    column.iloc[0] = column.iloc[1]  # the caller may write to it
+
+
 def test_a_late_stray_word_keeps_the_whole_column(read):
     cells = [f"0.{k}0" for k in range(400)] + ["soon"]
     assert read("id,x\n" + "".join(f"r,{cell}\n" for cell in cells))["x"].tolist() == cells

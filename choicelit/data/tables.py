@@ -179,6 +179,20 @@ def _lossless_readings(cells: list, is_label: bool) -> dict[str, np.ndarray]:
     return readings(cells)
 
 
+def _plain_numbers(cells: pa.Array, characters: bytes, possible: list[str], marks: str) -> np.ndarray | None:
+    """Plain integers, or decimals whose mark is the one `possible`, which Arrow parses exactly and far faster."""
+    if characters.isdigit():
+        lengths = np.asarray(pc.binary_length(cells))
+        padded = np.asarray(pc.starts_with(cells, "0")) & (lengths > 1)
+        if lengths.max() <= 15 and not padded.any():
+            return _with_blanks(cells).cast(pa.int64()).to_numpy(zero_copy_only=False)
+    if possible == [marks] and not characters.translate(None, b"0123456789eE+-.,"):
+        with suppress(pa.ArrowInvalid):
+            pointed = pc.replace_substring(cells, ",", ".") if marks == "," else cells
+            return _with_blanks(pointed).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return None
+
+
 def _read_column(cells: pa.Array, fractions: np.ndarray | None, is_label: bool) -> _Column:
     characters = cells.buffers()[2].to_pybytes() if cells.buffers()[2] else b""
     marks = "".join(mark for mark in ".," if mark.encode() in characters)
@@ -188,11 +202,9 @@ def _read_column(cells: pa.Array, fractions: np.ndarray | None, is_label: bool) 
     first = _lossless_readings(cells[:HEAD_ROWS].to_pylist(), is_label)
     if not first or len(cells) <= HEAD_ROWS:
         return _Column(cells, None, first, marks)
-    if list(first) == [marks] and not characters.translate(None, b"0123456789eE+-.,"):
-        with suppress(pa.ArrowInvalid):  # plain decimals, which Arrow parses exactly and far faster
-            pointed = pc.replace_substring(cells, ",", ".") if marks == "," else cells
-            numbers = _with_blanks(pointed).cast(pa.float64())
-            return _Column(cells, None, {marks: numbers.to_numpy(zero_copy_only=False)}, marks)
+    numbers = _plain_numbers(cells, characters, list(first), marks)
+    if numbers is not None:
+        return _Column(cells, None, dict.fromkeys(first, numbers), marks)
     encoded = cells.dictionary_encode()
     found = _lossless_readings(encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), is_label)
     codes = encoded.indices.to_numpy()
