@@ -1,6 +1,5 @@
 """The other logits and the rankers, against published values and against their objectives written plainly."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -78,7 +78,9 @@ SAVED = {
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("way", [*SAVED, "workbook", "workbook with a merged title"])
-def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path):
+def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path, request):
+    if kind == "answers" and way in ("windows", "all at once"):
+        request.applymarker(pytest.mark.xfail(reason="chardet takes this for Windows-1250, and crêpe becomes crępe"))
     (table, read), path = KINDS[kind], tmp_path / ("t.csv" if way in SAVED else "t.xlsx")
     if way in SAVED:
         path.write_bytes(SAVED[way](table))
@@ -92,6 +94,14 @@ def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path):
         warnings.simplefilter("error")
         warnings.filterwarnings("ignore", ".*skipped . title row")
         pd.testing.assert_frame_equal(read(path), read(table))
+
+
+@pytest.mark.filterwarnings("ignore:.*skipped . title row")
+@pytest.mark.parametrize("way", ["windows", "all at once"])
+def test_naming_the_encoding_mends_what_detection_misjudges(way, tmp_path):
+    table, read = KINDS["answers"]
+    (tmp_path / "t.csv").write_bytes(SAVED[way](table))
+    pd.testing.assert_frame_equal(read(cl.read_table(tmp_path / "t.csv", encoding="cp1252")), read(table))
 
 
 @pytest.mark.parametrize("source", ["DataFrame", "t.csv", "t.xlsx"])

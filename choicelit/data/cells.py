@@ -152,12 +152,14 @@ _CURRENCY = (
     r"(?:[A-Z]{0,3}[$€£¥₹₩₽₺₪₫฿₱₦¢]|(?i:kr|zł|kč|rs|rp|fr)\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|MXN|SEK|NOK|DKK|PLN)"
 )
+_OTHER_SIGN = r"[^\x00-\x7f≤≥]"  # a rarer currency's, or a £ that was read in the wrong encoding
 _FIGURE = r"[-+]?\d[\d.,' ]*"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _MONEY_OR_TIME = re.compile(
     "|".join(
         [
             rf"-?{_CURRENCY} ?{_FIGURE}\D*",
+            rf"-?{_OTHER_SIGN}{_FIGURE}",
             rf"{_FIGURE}{_CURRENCY}(?:[ /]\D*)?",
             r"(?:\d+ days?,? )?\d+:\d\d(?::[\d.]+)?(?: ?[aApP][mM])?",
             r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?:[ T].*)?",

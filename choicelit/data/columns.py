@@ -262,6 +262,8 @@ class Columns:
         if stray.any():
             problem = f"Column {name!r} should hold numbers, but has {some(compress(cells, stray))}"
             remedy = f"Write each as a plain number; give a time or a date in minutes or days. {advice}"
+            if self.from_file and not all(str(cell).isascii() for cell in compress(cells, stray)):
+                remedy += " If a sign looks garbled, name the encoding: read_table(path, encoding='cp1252')."
             self.refuse(np.append(stray, False)[codes], problem, remedy)
         why = "can be read in two ways" if found else "mix decimal marks or units"
         examples = some(cell for cell in cells if isinstance(cell, str) and not cell.isdigit())

@@ -205,7 +205,7 @@ def read_file(path: Path, sheet: str | int | None = None, encoding: str | None =
         if is_text(file, name):
             text = decode(file.read(), encoding, name)
             if "\0" in text:
-                _refuse(name, "a binary file, or UTF-16 text that needs encoding='utf-16-le'")
+                _refuse(name, "a binary file, or text with NUL characters in it")
             return text_grid(text, name)
         content = io.BytesIO(file.read())
         if _suffix(name) in _WORKBOOKS:

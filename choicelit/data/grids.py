@@ -13,7 +13,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import filterfalse, islice, zip_longest
+from itertools import islice, zip_longest
 from typing import IO, Any
 
 import chardet
@@ -75,24 +75,15 @@ def _columns_of(rows: Sequence[Sequence[str]]) -> list[pa.ChunkedArray]:
     return [pa.chunked_array([[cell.strip() for cell in column]], pa.string()) for column in columns]
 
 # %% ../../nbs/data/grids.ipynb #c2eb573f
-_FOREIGN_WORD = re.compile(rb"(?<![@-{])[@-{]*+[\x80-\xff][@-~\x80-\xff]*")
-_SAMPLE_LINES = 2000
-_PRIOR = {"Windows-1252": 1.25}
-
-
-def detect_encoding(raw: bytes) -> str:
-    """Name the encoding of a text file's bytes.
+def detect_encoding(raw: bytes) -> str | None:
+    """Name the encoding of a file's bytes, or give None if they are not text.
 
     Examples
     --------
     >>> detect_encoding("city\\nМосква\\nКазань\\n".encode("cp1251"))
     'Windows-1251'
     """
-    lines = islice(filterfalse(bytes.isascii, io.BytesIO(raw)), _SAMPLE_LINES)
-    words = b" ".join(dict.fromkeys(_FOREIGN_WORD.findall(b"".join(lines))))
-    guesses = chardet.detect_all(words, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
-    best = max(guesses, key=lambda guess: guess["confidence"] * _PRIOR.get(str(guess["encoding"]), 1))
-    return best["encoding"] or "utf-8"
+    return chardet.detect(raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(raw) + 1)["encoding"]
 
 
 def decode(raw: bytes, encoding: str | None, name: str) -> str:
@@ -104,6 +95,8 @@ def decode(raw: bytes, encoding: str | None, name: str) -> str:
     'café'
     """
     encoding = encoding or detect_encoding(raw)
+    if encoding is None:
+        raise DataError(f"Cannot read {name}: it is a binary file. Save it as CSV, Excel or Parquet.")
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:

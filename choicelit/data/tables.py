@@ -340,6 +340,8 @@ def read_pieces(path: Path, columns: Collection[str], labels: Collection[str], r
             yield table.iloc[:, list(wanted)].set_axis(list(wanted.values()), axis=1)
             return
         encoding = detect_encoding(file.read(2**20) + file.readline())
+        if encoding is None:
+            raise DataError(f"Cannot read {name}: it is a binary file.")
     with opened(path) as (file, name):
         lines = io.TextIOWrapper(file, encoding, errors="replace")
         grid = text_grid("".join(islice(lines, rows)), name)
