@@ -114,7 +114,7 @@ def p_values(simulate, seed: list[int]) -> list[float]:
     return [test.p_value, test.p_bonferroni, np.nan if test.within is None else test.within.p_value]
 
 
-def run(runs: int = RUNS, seed: int = 1) -> pd.DataFrame:
+def run(runs: int = RUNS, seed: int = 2) -> pd.DataFrame:
     rows = []
     for number, (name, (holds, simulate)) in enumerate(STUDIES.items()):
         p = np.array(Parallel(-1)(delayed(p_values)(simulate, [seed, number, k]) for k in range(runs)))  # not timed

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import sparse, stats
 
 import choicelit as cl
 from choicelit.iia import design_survey, goodness_of_fit, homogeneity, posterior, power, report, simulate_answers
-from choicelit.iia.population import PopulationFit, effective_counts
+from choicelit.iia.population import Misfits, PopulationFit, effective_counts, flip_test
 from choicelit.iia.within import own_misfits
 
 
@@ -46,6 +46,18 @@ def test_a_small_bias_in_each_block_does_not_add_up():
     plan = design_survey(range(200), answers=3, per_participant=200, random_state=0)
     surveys = (cl.Survey.from_responses(simulate_answers(plan, random_state=seed)) for seed in range(40))
     assert sum(goodness_of_fit(survey, draws=199, random_state=0).rejected for survey in surveys) <= 6
+
+
+def test_the_correction_for_many_blocks_holds_with_few_flips():
+    """Exchangeable residuals in 40 blocks of one degree of freedom, whose statistics have long tails."""
+    rng = np.random.default_rng(0)
+    blocks = sparse.eye_array(40, format="csr")
+    accused = 0
+    for _ in range(500):
+        own = rng.normal(size=(40, 50))
+        misfits = Misfits(sparse.csr_array(own), np.zeros((0, 50)), lambda by_cell, _: by_cell, own.sum(1), blocks)
+        accused += flip_test(misfits, 39, rng).blocks["p_adjusted"].min() <= 0.05
+    assert accused <= stats.binom.ppf(0.995, 500, 0.05)
 
 
 def test_a_violation_is_found_at_both_levels():

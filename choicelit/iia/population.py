@@ -102,8 +102,9 @@ def flip_test(misfits: Misfits, flips: int | None, rng: np.random.Generator) -> 
         return np.maximum((1 + reached) / (1 + flips), 0.5 ** (people - 1))
 
     reached = (flipped >= lowered(observed)[:, None]).sum(1)
-    centre = flipped.mean(1)
-    spread = flipped.std(1) + 1e-6 * centre + 1e-12
+    pooled = np.column_stack([observed, flipped])  # left out, the observed value would stand out more than any flip
+    centre = pooled.mean(1)
+    spread = pooled.std(1) + 1e-6 * centre + 1e-12
     largest = np.sort(((flipped - centre[:, None]) / spread[:, None]).max(0))
     beyond = flips - np.searchsorted(largest, (lowered(observed) - centre) / spread)
     blocks = {name: np.full(len(tested), np.nan) for name in ("p_value", "p_adjusted")}
