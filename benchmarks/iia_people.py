@@ -95,6 +95,10 @@ STUDIES = {
         for name, (_, settings) in DESIGNS.items()
         if "sigma_p" not in settings
     },
+    "19 pairs of questions, with groups of 200 and 30 people": (
+        "both",
+        partial(with_people, blocks=19, answers=(200, 30), design=("abc", "abd")),
+    ),
     "own tastes, 40 × 5 × 4, 5 blocks": ("within", partial(repeated, people=40, repeats=4, targets=5, sigma_taste=2)),
     "own tastes, 60% repeating": ("within", sticky(40, 4, targets=5, sigma_taste=2)),
     "own tastes, a slot bias, one order": (
@@ -114,7 +118,7 @@ def p_values(simulate, seed: list[int]) -> list[float]:
     return [test.p_value, test.p_bonferroni, np.nan if test.within is None else test.within.p_value]
 
 
-def run(runs: int = RUNS, seed: int = 2) -> pd.DataFrame:
+def run(runs: int = RUNS, seed: int = 3) -> pd.DataFrame:
     rows = []
     for number, (name, (holds, simulate)) in enumerate(STUDIES.items()):
         p = np.array(Parallel(-1)(delayed(p_values)(simulate, [seed, number, k]) for k in range(runs)))  # not timed

@@ -1369,6 +1369,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'choicelit/iia/population.py'),
                                           'choicelit.iia.population.PopulationFit._slot_bias': ( 'iia/population.html#populationfit._slot_bias',
                                                                                                  'choicelit/iia/population.py'),
+                                          'choicelit.iia.population.PopulationFit._turnout': ( 'iia/population.html#populationfit._turnout',
+                                                                                               'choicelit/iia/population.py'),
                                           'choicelit.iia.population.PopulationFit.misfits': ( 'iia/population.html#populationfit.misfits',
                                                                                               'choicelit/iia/population.py'),
                                           'choicelit.iia.population.PopulationFit.slot_scores': ( 'iia/population.html#populationfit.slot_scores',

@@ -60,6 +60,17 @@ def test_the_correction_for_many_blocks_holds_with_few_flips():
     assert accused <= stats.binom.ppf(0.995, 500, 0.05)
 
 
+@pytest.mark.parametrize("rare", [10, 16, 24])
+def test_a_rare_item_that_a_small_group_never_chose_is_no_strong_evidence(rare):
+    """Each person gives one answer twice, so Fisher's exact test on the people is the yardstick."""
+    choices = ["a"] * rare + ["b"] * (210 - rare) + ["c"] * 20 + ["b"] * 25 + ["d"] * 5
+    table = pd.DataFrame({"participant": range(260), "options": ["a|b|c"] * 230 + ["a|b|d"] * 30, "choice": choices})
+    test = cl.iia.goodness_of_fit(cl.Survey.from_responses(pd.concat([table, table])), random_state=0)
+    fisher = stats.fisher_exact([[rare, 210 - rare], [0, 25]]).pvalue
+    assert test.method == "population"
+    assert min(test.p_value, test.p_bonferroni) >= fisher / 2
+
+
 def test_a_violation_is_found_at_both_levels():
     assert (verdicts(40, sigma_p=0.3) >= 28).all()
 

@@ -42,6 +42,9 @@ class Misfits:
         What is left of the real answers.
     weights : sparse array of shape (blocks, cells)
         Of each cell's squared residual in its block's statistic.
+    turnout : ndarray of shape (blocks,), or 1
+        The spread of a block's single answers, over what the model expects. It is low if a rare item happened not to be
+        chosen, and the flips then spread too little.
     """
 
     by_cell: sparse.csr_array
@@ -49,6 +52,7 @@ class Misfits:
     project: Callable[[np.ndarray, np.ndarray], np.ndarray]
     observed: np.ndarray
     weights: sparse.csr_array
+    turnout: np.ndarray | float = 1.0
 
     def flipped(self, flips: int, rng: np.random.Generator) -> np.ndarray:
         """Each block's statistic under random signs, as (blocks, flips)."""
@@ -101,6 +105,10 @@ def flip_test(misfits: Misfits, flips: int | None, rng: np.random.Generator) -> 
     def rank(reached: np.ndarray, people: np.ndarray | int) -> np.ndarray:
         return np.maximum((1 + reached) / (1 + flips), 0.5 ** (people - 1))
 
+    turnout = np.broadcast_to(misfits.turnout, tested.shape)[tested]
+    typical = flipped.mean(1) + 1e-12
+    total = observed.sum() * min(typical.sum() / (typical / turnout).sum(), 1)
+    observed = observed * np.minimum(turnout, 1)
     reached = (flipped >= lowered(observed)[:, None]).sum(1)
     pooled = np.column_stack([observed, flipped])  # left out, the observed value would stand out more than any flip
     centre = pooled.mean(1)
@@ -111,7 +119,7 @@ def flip_test(misfits: Misfits, flips: int | None, rng: np.random.Generator) -> 
     blocks["p_value"][tested] = rank(reached, in_block[tested])
     blocks["p_adjusted"][tested] = rank(beyond, in_block[tested])
     blocks["bound"] = blocks["p_value"] == 1 / (1 + flips)
-    p_value = rank(np.sum(flipped.sum(0) >= lowered(observed.sum())), people)
+    p_value = rank(np.sum(flipped.sum(0) >= lowered(total)), people)
     return FlipTest(float(p_value), 1 / (1 + flips), flips, people, blocks)
 
 # %% ../../nbs/iia/population.ipynb #8b601edb
@@ -161,15 +169,27 @@ class PopulationFit:
         table = pd.DataFrame({"effect": self.slot_scores, "std_error": error}, self.trials.slots)
         return SlotBias(table, p_value, fixed_order="any" in self.trials.slots.levels[0])
 
+    def _turnout(self, weights: sparse.csr_array, variance: np.ndarray) -> np.ndarray:
+        """Each block's `Misfits.turnout`. A cell counts by the share of its own noise that the fit leaves in."""
+        trials = self.trials
+        p = self.residuals.p
+        seen = np.bincount(trials.cell, (trials.picked - p) ** 2, trials.cells)
+        modelled = np.bincount(trials.cell, p * (1 - p), trials.cells)
+        left_in = (variance / modelled.clip(1e-12)) ** 2
+        return (weights @ (left_in * seen) + 1e-12) / (weights @ (left_in * modelled) + 1e-12)
+
     def misfits(self, usable: np.ndarray) -> Misfits:
         """The misfit of each person, in the `usable` cells that the slots leave free."""
         residuals = self.residuals
         block = self.survey.block[self.survey.question]
-        left, before = (np.bincount(block, residuals.variance(slots) * usable) for slots in (True, False))
+        variance = residuals.variance()
+        left = np.bincount(block, variance * usable)
+        before = np.bincount(block, residuals.variance(with_slots=False) * usable)
         by_cell, by_slot = self.residuals.by_unit(self.trials.picked - residuals.p)
         observed = residuals.project(by_cell.sum(1)[:, None], by_slot.sum(1)[:, None])[:, 0]
         weights = block_weights(self.survey, self.expected, usable & (left > 0.01 * before)[block])
-        return Misfits(*self.residuals.by_unit(residuals.restored()), residuals.project, observed, weights)
+        turnout = self._turnout(weights, variance)
+        return Misfits(*self.residuals.by_unit(residuals.restored()), residuals.project, observed, weights, turnout)
 
 
 def fit_for_slots(survey: Survey) -> PopulationFit | None:

@@ -63,6 +63,5 @@ def own_misfits(fit: PopulationFit, rng: np.random.Generator) -> Misfits | None:
     if (by_slot_bias**2).sum() > 0.99 * np.einsum("ij,ij", spread, spread) / _DRAWS:
         return None  # a bias for a slot could explain anything
     observed = project(by_cell.sum(1), by_slot.sum(1))
-    return Misfits(
-        by_cell, by_slot, project, observed, block_weights(fit.survey, cells @ expected, cells @ expected > 0)
-    )
+    weights = block_weights(fit.survey, cells @ expected, cells @ expected > 0)
+    return Misfits(by_cell, by_slot, project, observed, weights)
