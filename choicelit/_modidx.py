@@ -2135,4 +2135,5 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'choicelit.threads.each': ('threads.html#each', 'choicelit/threads.py'),
                                    'choicelit.threads.heed': ('threads.html#heed', 'choicelit/threads.py'),
                                    'choicelit.threads.one_core': ('threads.html#one_core', 'choicelit/threads.py'),
+                                   'choicelit.threads.plain_interrupt': ('threads.html#plain_interrupt', 'choicelit/threads.py'),
                                    'choicelit.threads.stoppable': ('threads.html#stoppable', 'choicelit/threads.py')}}}

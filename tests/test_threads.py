@@ -71,6 +71,20 @@ for n in (1, 30_000):
     assert "KeyboardInterrupt" in errors and child.returncode == -signal.SIGINT, errors
 
 
+@pytest.mark.parametrize(("cause", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (ValueError, SystemError)])
+def test_ctrl_c_is_not_lost_inside_a_kernels_error(cause, raised, monkeypatch):
+    def kernel(*_):
+        inner = SystemError()
+        inner.__cause__ = cause()
+        raise SystemError from inner
+
+    monkeypatch.setattr(cl.mcda.MRSort, "_learn", kernel)
+    with pytest.raises(raised):
+        cl.mcda.MRSort().fit(*cl.mcda.simulate_cases(3, 2, 50, random_state=0)[:2])
+    with pytest.raises(raised):
+        list(threads.each(kernel, [0]))
+
+
 def test_ctrl_c_calls_off_the_integer_program(monkeypatch):
     def interrupt(*_):
         time.sleep(1)

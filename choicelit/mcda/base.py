@@ -34,6 +34,7 @@ from choicelit.mcda.criteria import (
 from .order import refuse_reversed, refuse_scrambled
 from .values import Scoring
 from ..saving import Saveable
+from ..threads import plain_interrupt
 
 # %% ../../nbs/mcda/base.ipynb #c36ad45b
 class CriteriaLearner(Saveable, BaseEstimator):
@@ -157,7 +158,8 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         """Learn from cases `X` (a table, a path or an array) and grades `y` (values, or a column's name)."""
         cases = read_cases(X, y, self.directions, partial(read_grades, categories=self.categories))
         self._check_order(cases)
-        model = self._learn(cases)
+        with plain_interrupt():
+            model = self._learn(cases)
         self._warn_of_directions(cases)
         cases = cases.facing(model.criteria)
         margins = model.margins(cases.values)
