@@ -24,7 +24,8 @@ from ..errors import DataError, some
 # %% ../../nbs/choice/scenarios.ipynb #94f13044
 def regroup(data: Choices, rows: np.ndarray, offsets: np.ndarray) -> Choices:
     """New sets, with no choices, made of any `rows` of `data`."""
-    n, sizes = len(offsets) - 1, np.diff(offsets)
+    n = len(offsets) - 1
+    sizes = np.diff(offsets)
     layout: dict[str, Any] = {
         "set_ids": pd.RangeIndex(n),
         "index": pd.RangeIndex(len(rows)),
@@ -38,27 +39,33 @@ def regroup(data: Choices, rows: np.ndarray, offsets: np.ndarray) -> Choices:
 
 def numeric_feature(data: Choices, name: Hashable) -> int:
     """The column of a feature that must hold numbers."""
-    if data.features[column := locate(name, data.features, "feature")] in data.levels:
+    column = locate(name, data.features, "feature")
+    if data.features[column] in data.levels:
         raise DataError(f"Feature {name!r} is a category, but here it must be a number.")
     return column
 
 
 def rows_of_item(data: Choices, item: Hashable) -> np.ndarray:
     """A mask of the rows that offer `item`, of which there must be some."""
-    if not (rows := data.item == locate(item, data.items, "item")).any():
+    rows = data.item == locate(item, data.items, "item")
+    if not rows.any():
         raise DataError(f"The item {item!r} is on offer in none of these sets.")
     return rows
 
 
 def changed(data: Choices, feature: Hashable, rows: np.ndarray, new: Any) -> Choices:
     """`data`, with one feature altered in some rows. `new` is a value, or a function of the old values."""
-    name = data.features[column := locate(feature, data.features, "feature")]
-    values, levels = data.values.copy(), dict(data.levels)
+    column = locate(feature, data.features, "feature")
+    name = data.features[column]
+    values = data.values.copy()
+    levels = dict(data.levels)
     if name in levels:
         if callable(new):
             raise DataError(f"Feature {name!r} is a category, so give its new level and not a function.")
-        if (code := match([new], levels[name])[0]) < 0:
-            code, levels[name] = len(levels[name]), levels[name].append(pd.Index([new], tupleize_cols=False))
+        code = match([new], levels[name])[0]
+        if code < 0:
+            code = len(levels[name])
+            levels[name] = levels[name].append(pd.Index([new], tupleize_cols=False))
         values[rows, column] = code
     else:
         try:
@@ -76,11 +83,13 @@ def altered(
     data: Choices, change: Mapping[Any, Any], remove: list[Hashable], add: Mapping[Any, Mapping[Any, Any]]
 ) -> tuple[Choices, np.ndarray]:
     """The sets after the alterations that `what_if` describes, and each row's place in `data.items`, then `add`."""
-    of_row, labels = np.arange(len(data)).repeat(data.sizes), data.item
+    of_row = np.arange(len(data)).repeat(data.sizes)
+    labels = data.item
     traits = {
         name for name, fixed in zip(data.features, fixed_in_sets(data.values, data.offsets), strict=True) if fixed
     }
-    kept, original = ~np.isin(data.item, [data.item[rows_of_item(data, item)][0] for item in remove]), data
+    kept = ~np.isin(data.item, [data.item[rows_of_item(data, item)][0] for item in remove])
+    original = data
     for feature, new in change.items():
         for item, value in new.items() if isinstance(new, Mapping | pd.Series) else [(None, new)]:
             rows = np.ones(len(of_row), dtype=bool) if item is None else rows_of_item(data, item)
@@ -88,7 +97,8 @@ def altered(
                 raise DataError("The outside option has no features to change.")
             data = changed(data, feature, rows, value)
     for number, (name, given) in enumerate(add.items()):
-        if (known := match([name], original.items)[0]) >= 0 and (kept & (labels == known)).any():
+        known = match([name], original.items)[0]
+        if known >= 0 and (kept & (labels == known)).any():
             raise DataError(f"{name!r} is on offer already. To alter it, use change.")
         given = dict(given)
         if "like" in given and "like" not in data.features:
@@ -96,19 +106,23 @@ def altered(
             codes = data.item[source]
         else:
             named = {data.features[locate(feature, data.features, "feature")] for feature in given}
-            if missing := [feature for feature in data.features if feature not in named | traits]:
+            missing = [feature for feature in data.features if feature not in named | traits]
+            if missing:
                 raise DataError(
                     f"The new item {name!r} needs {some(missing, 12)}, or 'like': an item to copy them from."
                 )
-            source, codes = original.offsets[:-1], np.full(len(original), len(data.items) if known < 0 else known)
+            source = original.offsets[:-1]
+            codes = np.full(len(original), len(data.items) if known < 0 else known)
             data = data if known >= 0 else replace(data, items=data.items.append(pd.Index([name], tupleize_cols=False)))
         data = replace(data, values=np.vstack([data.values, data.values[source]]), item=np.append(data.item, codes))
         for feature, value in given.items():
             data = changed(data, feature, np.arange(len(of_row), len(data.item)), value)
         labels = np.append(labels, np.full(len(source), len(original.items) + number if known < 0 else known))
-        of_row, kept = np.append(of_row, of_row[source]), np.append(kept, np.ones(len(source), dtype=bool))
+        of_row = np.append(of_row, of_row[source])
+        kept = np.append(kept, np.ones(len(source), dtype=bool))
     rows = np.flatnonzero(kept)[np.argsort(of_row[kept], kind="stable")]
-    if not (sizes := np.bincount(of_row[rows], minlength=len(original))).all():
+    sizes = np.bincount(of_row[rows], minlength=len(original))
+    if not sizes.all():
         raise DataError(
             f"That leaves {(sizes == 0).sum():,} sets with nothing to choose: {some(original.set_ids[sizes == 0])}."
         )
@@ -132,7 +146,9 @@ def market(
         if found >= 0
     ]
     traits = [name for name in design.features if name not in own]
-    shelf, label = object(), object()  # column names that no user has
+    # column names that no user has
+    shelf = object()
+    label = object()
     frame = table.frame.copy()
     frame[shelf], frame[label] = 0, table.index if item is None else table[item]
     if frame[label].duplicated().any():
@@ -149,7 +165,9 @@ def market(
         categorical=[name for name in own if name in design.levels],
         outside=design.outside,
     )
-    kinds, weight, levels = np.empty((1, 0)), np.ones(1), one.levels
+    kinds = np.empty((1, 0))
+    weight = np.ones(1)
+    levels = one.levels
     if traits:
         if customers is None:
             raise DataError(
@@ -157,16 +175,15 @@ def market(
             )
         check_choices(customers)
         people = customers.select([customers.features[locate(name, customers.features, "feature")] for name in traits])
-        if not (fixed := fixed_in_sets(people.values, people.offsets)).all():
+        fixed = fixed_in_sets(people.values, people.offsets)
+        if not fixed.all():
             raise DataError(
                 f"The products lack {some(name for name, ok in zip(traits, fixed, strict=True) if not ok)}."
             )
         kinds, kind = np.unique(people.values[people.offsets[:-1]], axis=0, return_inverse=True)
-        weight, levels, traits = (
-            np.bincount(kind, people.weight).astype(float),
-            levels | people.levels,
-            list(people.features),
-        )
+        weight = np.bincount(kind, people.weight).astype(float)
+        levels = levels | people.levels
+        traits = list(people.features)
     size = len(one.item)
     sets = regroup(one, np.tile(np.arange(size), len(kinds)), np.arange(len(kinds) + 1) * size)
     index = pd.MultiIndex.from_arrays([sets.index_set, one.items[sets.item]], names=["customer", "item"])

@@ -45,7 +45,8 @@ def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool =
     for name, rows in table.groupby(by, sort=False):
         k = [*_labelled(ax.figure), name].index(name)
         groups, colour = rows.groupby(x)[y], PALETTE[k % len(PALETTE)]
-        mean, error = aggregate(groups), groups.sem()
+        mean = aggregate(groups)
+        error = groups.sem()
         ax.plot(
             mean,
             marker=_MARKERS[k % len(_MARKERS)],

@@ -104,7 +104,8 @@ def robustness(
     outliers = [] if people is None else people.outliers
     without = goodness_of_fit(survey.without(outliers), random_state=rng) if outliers else None
     graph, replicate = Graph.of(kept), replicator(replace(kept, answer=None), rng)
-    ceiling, runs = _ceiling(Graph.of(survey), rng), int(np.clip(100_000 // len(graph.cell), 3, 60))
+    ceiling = _ceiling(Graph.of(survey), rng)
+    runs = int(np.clip(100_000 // len(graph.cell), 3, 60))
     rates, even = np.linspace(0, min(ceiling, 0.6), 4), 1 / np.bincount(graph.question)[graph.question]
     ratios, p = np.empty((len(rates), runs)), np.empty(len(graph.cell))
     with progress("Simulating clicks", ratios.size, "survey") as bar:

@@ -138,7 +138,8 @@ class BlockSampler:
 
     def draw(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """A (1 + draws, 2) array, with the observed table's statistics in row 0."""
-        before, piece = int(rng.integers(draws + 1)), max(1, _WORK // self.moves)
+        before = int(rng.integers(draws + 1))
+        piece = max(1, _WORK // self.moves)
         found = [_run(self.layout, self.count.copy(), 0, 1, rng, _NO_TABLES)]
         for runs in (before, draws - before):
             table = self.count.copy()

@@ -76,7 +76,8 @@ def _weigh(cells: Cells, s: np.ndarray, z: np.ndarray, sigma_p: float, w: np.nda
         for c in range(cells.start[q], cells.start[q + 1]):
             eta = s[cells.item[c]] + sigma_p * z[c]
             w[c] = math.exp(eta)
-            mass, value = mass + w[c], value + cells.y[c] * eta
+            mass = mass + w[c]
+            value = value + cells.y[c] * eta
         total[q] = mass
         value -= cells.n[q] * math.log(mass)
     return value
@@ -87,17 +88,23 @@ def _roots(cells: Cells, expected: np.ndarray, sigma_p: float, root: np.ndarray,
     """Fill `root` with 1/√D, and `terms` with each question's α and β times σp²/n. Returns log |dz/du|."""
     for c in range(len(root)):
         root[c] = 1 / math.sqrt(1 + sigma_p**2 * expected[c])
-    log_product, product = 0.0, 1.0
+    log_product = 0.0
+    product = 1.0
     for q in range(len(cells.n)):
         if cells.free[q]:
-            n, kappa = 0.0, 0.0
+            n = 0.0
+            kappa = 0.0
             for c in range(cells.start[q], cells.start[q + 1]):
-                n, kappa, product = n + expected[c], kappa + expected[c] * root[c] ** 2, product * root[c]
+                n = n + expected[c]
+                kappa = kappa + expected[c] * root[c] ** 2
+                product = product * root[c]
                 if product < 1e-200:
-                    log_product, product = log_product + math.log(product), 1.0
+                    log_product = log_product + math.log(product)
+                    product = 1.0
             kappa = math.sqrt(kappa / n)
             terms[q, 0] = alpha = sigma_p**2 / n / (1 + kappa)
-            terms[q, 1], product = alpha / kappa, product / kappa
+            terms[q, 1] = alpha / kappa
+            product = product / kappa
     return log_product + math.log(product)
 
 
@@ -141,9 +148,12 @@ def _carry(
     """Fill `moved` with the scores as σp² goes from `old` to `new`. Returns the log of the Jacobian, times the change
     in the scores' prior and in their part of the likelihood's numerator.
     """
-    change, product = 0.0, 1.0
+    change = 0.0
+    product = 1.0
     for block in range(len(cells.block_start) - 1):
-        first, last, at = cells.block_start[block], cells.block_start[block + 1], modes.start[block]
+        first = cells.block_start[block]
+        last = cells.block_start[block + 1]
+        at = modes.start[block]
         for k in range(first, last):
             moved[k] = s[k]
         if at == modes.start[block + 1]:
@@ -154,15 +164,19 @@ def _carry(
             for k in range(first, last):
                 v += modes.into[at + k - first] * s[k]
             ratio = math.sqrt((1 + modes.growth[j] * new) / (1 + modes.growth[j] * old))
-            step, product = v * (ratio - 1) + modes.drift[j] * (new - old), product * ratio
+            step = v * (ratio - 1) + modes.drift[j] * (new - old)
+            product = product * ratio
             for k in range(first, last):
                 moved[k] += modes.back[at + k - first] * step
             at += last - first
             if not 1e-200 < product < 1e200:
-                change, product = change + math.log(product), 1.0
-        before, after = 0.0, 0.0
+                change = change + math.log(product)
+                product = 1.0
+        before = 0.0
+        after = 0.0
         for k in range(first, last):
-            before, after = before + s[k], after + moved[k]
+            before = before + s[k]
+            after = after + moved[k]
             change += (moved[k] - s[k]) * (cells.chosen[k] - (moved[k] + s[k]) / (2 * sigma**2))
         change += (after**2 - before**2) / (last - first) / (2 * sigma**2)
     return change + math.log(product)
@@ -184,20 +198,22 @@ def _perturb(
     `proposed` σp and the scores in its last row, and return the rest of the change in the log-density.
     """
     (s, z, scales, w, total), E, y = state, tuning.expected, cells.y
-    sigma_p, noise, change = scales[1], math.sqrt(1 - memory**2), 0.0
-    root, root_new, z_new, w_new, total_new, g, u, trial = (
-        roots[0],
-        roots[1],
-        spare[0],
-        spare[1],
-        spare[2],
-        spare[3],
-        spare[4],
-        spare[5],
-    )
-    s_new, g_new = spare[7], spare[6]
+    sigma_p = scales[1]
+    noise = math.sqrt(1 - memory**2)
+    change = 0.0
+    root = roots[0]
+    root_new = roots[1]
+    z_new = spare[0]
+    w_new = spare[1]
+    total_new = spare[2]
+    g = spare[3]
+    u = spare[4]
+    trial = spare[5]
+    s_new = spare[7]
+    g_new = spare[6]
     for q in range(len(cells.n)):
-        a, b = cells.start[q], cells.start[q + 1]
+        a = cells.start[q]
+        b = cells.start[q + 1]
         if not cells.free[q]:
             mass = 0.0
             for c in range(a, b):
@@ -205,46 +221,55 @@ def _perturb(
                 mass += w_new[c]
             total_new[q], change = mass, change - cells.n[q] * math.log(mass / total[q])
             continue
-        n, level, level_new, along_z = 0.0, 0.0, 0.0, 0.0
+        n = 0.0
+        level = 0.0
+        level_new = 0.0
+        along_z = 0.0
         for c in range(a, b):
-            n, along_z = n + E[c], along_z + E[c] * z[c]
-            level, level_new = level + E[c] * s[cells.item[c]], level_new + E[c] * s_new[cells.item[c]]
-        level, level_new, along_g, along_g_new = level / n, level_new / n, 0.0, 0.0
+            n = n + E[c]
+            along_z = along_z + E[c] * z[c]
+            level = level + E[c] * s[cells.item[c]]
+            level_new = level_new + E[c] * s_new[cells.item[c]]
+        level = level / n
+        level_new = level_new / n
+        along_g = 0.0
+        along_g_new = 0.0
         for c in range(a, b):  # the stand-in's gradient at z = 0
             g[c] = tuning.pull[c] - E[c] * (s[cells.item[c]] - level)
             g_new[c] = tuning.pull[c] - E[c] * (s_new[cells.item[c]] - level_new)
-            along_g, along_g_new = (
-                along_g + E[c] * root[c] ** 2 * g[c],
-                along_g_new + E[c] * root_new[c] ** 2 * g_new[c],
-            )
-        beta, beta_new = terms[0, q, 1], terms[1, q, 1]
-        log_ratio, along = 0.0, 0.0
+            along_g = along_g + E[c] * root[c] ** 2 * g[c]
+            along_g_new = along_g_new + E[c] * root_new[c] ** 2 * g_new[c]
+        beta = terms[0, q, 1]
+        beta_new = terms[1, q, 1]
+        log_ratio = 0.0
+        along = 0.0
         for c in range(a, b):  # u = Rz − Rm, and a proposal that leaves the standard normal as it is
             shift = sigma_p * root[c] * (g[c] + beta * E[c] * along_g)
             u[c] = z[c] / root[c] - terms[0, q, 0] * E[c] * root[c] * along_z - shift
             trial[c] = memory * u[c] + noise * rng.standard_normal()
             z_new[c] = trial[c] + shift
-            log_ratio, along = log_ratio + (trial[c] ** 2 - u[c] ** 2) / 2, along + E[c] * root[c] * z_new[c]
+            log_ratio = log_ratio + (trial[c] ** 2 - u[c] ** 2) / 2
+            along = along + E[c] * root[c] * z_new[c]
         mass = 0.0
         for c in range(a, b):
             z_new[c] = root[c] * (z_new[c] + beta * E[c] * root[c] * along)
             w_new[c] = math.exp(s[cells.item[c]] + sigma_p * z_new[c])
-            mass, log_ratio = mass + w_new[c], log_ratio + (z_new[c] - z[c]) * (sigma_p * y[c] - (z_new[c] + z[c]) / 2)
+            mass = mass + w_new[c]
+            log_ratio = log_ratio + (z_new[c] - z[c]) * (sigma_p * y[c] - (z_new[c] + z[c]) / 2)
         if log_ratio - cells.n[q] * math.log(mass / total[q]) > -rng.standard_exponential():
             total[q] = mass
             for c in range(a, b):
                 z[c], w[c], u[c] = z_new[c], w_new[c], trial[c]
-        along, mass = 0.0, 0.0
+        along = 0.0
+        mass = 0.0
         for c in range(a, b):  # the same u, at the proposed σp
             z_new[c] = u[c] + proposed * root_new[c] * (g_new[c] + beta_new * E[c] * along_g_new)
             along += E[c] * root_new[c] * z_new[c]
         for c in range(a, b):
             z_new[c] = root_new[c] * (z_new[c] + beta_new * E[c] * root_new[c] * along)
             w_new[c] = math.exp(s_new[cells.item[c]] + proposed * z_new[c])
-            mass, change = (
-                mass + w_new[c],
-                change + y[c] * (proposed * z_new[c] - sigma_p * z[c]) - (z_new[c] ** 2 - z[c] ** 2) / 2,
-            )
+            mass = mass + w_new[c]
+            change = change + y[c] * (proposed * z_new[c] - sigma_p * z[c]) - (z_new[c] ** 2 - z[c] ** 2) / 2
         total_new[q], change = mass, change - cells.n[q] * math.log(mass / total[q])
     return change
 
@@ -252,47 +277,62 @@ def _perturb(
 @_kernel
 def _score(cells: Cells, tuning: Tuning, state: State, rng: np.random.Generator) -> float:
     """Redraw each score, and return the sum of their squared distances from their blocks' means."""
-    (s, z, scales, w, total), squares = state, 0.0
-    precision, sigma_p = 1 / scales[0] ** 2, scales[1]
+    (s, z, scales, w, total) = state
+    squares = 0.0
+    precision = 1 / scales[0] ** 2
+    sigma_p = scales[1]
     for block in range(len(cells.block_start) - 1):
-        first, last = cells.block_start[block], cells.block_start[block + 1]
-        share, mean = 1 / (last - first), 0.0
+        first = cells.block_start[block]
+        last = cells.block_start[block + 1]
+        share = 1 / (last - first)
+        mean = 0.0
         for k in range(first, last):
             mean += s[k] * share
         own = precision * (1 - share)
         for k in range(first, last):
-            a, b, variance = cells.item_start[k], cells.item_start[k + np.uint64(1)], 1 / (tuning.curvature[k] + own)
-            linear, sd = cells.chosen[k] - precision * (s[k] - mean), math.sqrt(variance)
-            slope, luck = linear, rng.standard_normal()
+            a = cells.item_start[k]
+            b = cells.item_start[k + np.uint64(1)]
+            variance = 1 / (tuning.curvature[k] + own)
+            linear = cells.chosen[k] - precision * (s[k] - mean)
+            sd = math.sqrt(variance)
+            slope = linear
+            luck = rng.standard_normal()
             for j in range(a, b):
                 c = cells.of_item[j]
                 slope -= cells.n[cells.question[c]] * w[c] / total[cells.question[c]]
             step = min(max(slope * variance, -2 * sd), 2 * sd) + sd * luck
-            factor, slope, log_ratio = math.exp(step), linear - own * step, step * (linear - own * step / 2)
+            factor = math.exp(step)
+            slope = linear - own * step
+            log_ratio = step * (linear - own * step / 2)
             for j in range(a, b):
                 c = cells.of_item[j]
                 q = cells.question[c]
                 p = w[c] / total[q]
                 growth = max(1 + p * (factor - 1), min(factor, 1.0))
-                slope, log_ratio = slope - cells.n[q] * p * factor / growth, log_ratio - cells.n[q] * math.log(growth)
+                slope = slope - cells.n[q] * p * factor / growth
+                log_ratio = log_ratio - cells.n[q] * math.log(growth)
             back = (step + min(max(slope * variance, -2 * sd), 2 * sd)) / sd
             if log_ratio + (luck**2 - back**2) / 2 > -rng.standard_exponential():
-                s[k], mean = s[k] + step, mean + step * share
+                s[k] = s[k] + step
+                mean = mean + step * share
                 for j in range(a, b):
                     c = cells.of_item[j]
                     total[cells.question[c]] += w[c] * (factor - 1)
                     w[c] *= factor
             if tuning.centred and sigma_p > 0:
-                pushed, free = 0.0, True
+                pushed = 0.0
+                free = True
                 for j in range(a, b):
-                    pushed, free = pushed + z[cells.of_item[j]], free and cells.free[cells.question[cells.of_item[j]]]
+                    pushed = pushed + z[cells.of_item[j]]
+                    free = free and cells.free[cells.question[cells.of_item[j]]]
                 if free:
                     variance = 1 / (own + (b - a) / sigma_p**2)
                     step = (
                         variance * (pushed / sigma_p - precision * (s[k] - mean))
                         + math.sqrt(variance) * rng.standard_normal()
                     )
-                    s[k], mean = s[k] + step, mean + step * share
+                    s[k] = s[k] + step
+                    mean = mean + step * share
                     for j in range(a, b):
                         z[cells.of_item[j]] -= step / sigma_p
         for k in range(first, last):
@@ -424,9 +464,15 @@ def sweep(
     With a `nudge`, σp stays put, and `trace` gets in its place the change in log-density if it rose by that much.
     """
     s, z, scales, w, total = state
-    size, questions, steps, perturbed = len(z), len(total), tuning.steps, np.sum(cells.free[cells.question])
-    roots, terms, spare = np.empty((2, size)), np.empty((2, questions, 2)), np.empty((8, size))
-    ready, log_volume = -1.0, 0.0
+    size = len(z)
+    questions = len(total)
+    steps = tuning.steps
+    perturbed = np.sum(cells.free[cells.question])
+    roots = np.empty((2, size))
+    terms = np.empty((2, questions, 2))
+    spare = np.empty((8, size))
+    ready = -1.0
+    log_volume = 0.0
     on_ridge = nudge == 0 and np.sum(cells.free & (cells.n == 1)) > 0.8 * cells.n.sum()
     for i in range(len(trace)):
         if on_ridge and i % 2 == 0:
@@ -453,9 +499,11 @@ def sweep(
         if perturbed:
             squares = np.sum(z * z) if tuning.centred and nudge == 0 else 0.0
             if squares > 0:
-                old, scales[1] = scales[1], _rescale(scales[1], scales[1] ** 2 * squares, perturbed, priors[1], rng)
+                old = scales[1]
+                scales[1] = _rescale(scales[1], scales[1] ** 2 * squares, perturbed, priors[1], rng)
                 z *= old / scales[1]
-            sigma_p, jump = scales[1], tuning.width > 0 and i % 8 > 0
+            sigma_p = scales[1]
+            jump = tuning.width > 0 and i % 8 > 0
             new = (
                 sigma_p + nudge
                 if nudge > 0
@@ -466,7 +514,8 @@ def sweep(
                 )
             )
             if ready != sigma_p:
-                ready, log_volume = sigma_p, _roots(cells, tuning.expected, sigma_p, roots[0], terms[0])
+                ready = sigma_p
+                log_volume = _roots(cells, tuning.expected, sigma_p, roots[0], terms[0])
             new_volume = _roots(cells, tuning.expected, new, roots[1], terms[1])
             change = _carry(cells, tuning.modes, s, scales[0], sigma_p**2, new**2, spare[7], rng)
             change += (
@@ -481,7 +530,9 @@ def sweep(
                 )
             accepted = nudge == 0 and log_ratio > -rng.standard_exponential()
             if accepted:
-                scales[1], ready, log_volume = new, new, new_volume
+                scales[1] = new
+                ready = new
+                log_volume = new_volume
                 for c in range(size):
                     z[c], w[c], roots[0, c] = spare[0, c], spare[1, c], roots[1, c]
                 for k in range(len(s)):

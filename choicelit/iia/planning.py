@@ -68,7 +68,9 @@ def design_survey(
             raise ValueError(f"repeats must be at least 1, not {repeats!r}.")
         seats = answers
         targets_each = max(1, per_participant // (len(design) * repeats))
-    people, deck, rows = max(seats, math.ceil(seats * len(targets) / targets_each)), np.empty(0, int), []
+    people = max(seats, math.ceil(seats * len(targets) / targets_each))
+    deck = np.empty(0, int)
+    rows = []
     for target in targets:
         drawn = (pool[k] for k in rng.choice(len(pool), min(len(pool), len(letters) + 1), replace=False))
         named = dict(zip(letters, (item for item in drawn if item != target), strict=False))

@@ -144,7 +144,8 @@ def _pick(p: np.ndarray, order: np.ndarray, start: np.ndarray, asked: np.ndarray
 def replicator(survey: Survey, rng: np.random.Generator) -> Callable[[np.ndarray], Survey]:
     """A function from the cells' probabilities to a new set of answers to `survey`."""
     sizes, order = np.bincount(survey.question), np.argsort(survey.question, kind="stable")
-    start, n = np.append(0, sizes.cumsum()), np.bincount(survey.question, survey.count).round().astype(np.int64)
+    start = np.append(0, sizes.cumsum())
+    n = np.bincount(survey.question, survey.count).round().astype(np.int64)
     asked = None if survey.answer is None or survey.participant is None else survey.question[survey.answer]
     groups = [(n[sizes == k], order[start[:-1][sizes == k, None] + np.arange(k)]) for k in np.unique(sizes)]
 

@@ -21,7 +21,8 @@ _DRAWS = 40  # tables for each person and block
 
 def _own_tables(fit: PopulationFit) -> Graph:
     """The movable cells of a survey that has a block for each person and block. `cell` is a row of the trials."""
-    survey, trials = fit.survey, fit.trials
+    survey = fit.survey
+    trials = fit.trials
     asked = trials.screen[trials.response] if fit.slots else survey.question[trials.cell]
     question = pd.factorize(trials.unit * (asked.max() + 1) + asked)[0]
     _, first, cell = np.unique(question * trials.cells + trials.cell, return_index=True, return_inverse=True)

@@ -40,14 +40,16 @@ if TYPE_CHECKING:
     from choicelit.mcda.robust import Compatible, Preferences
 
 # %% ../../nbs/mcda/additive.ipynb #a4d4f0ef
-MAX_DEGREE, MAX_UNKNOWNS = 15, 1000
+MAX_DEGREE = 15
+MAX_UNKNOWNS = 1000
 _DEGREES = {"linear": 1, "polynomial": 5, "spline": 3}
 
 
 class _Additive(CriteriaLearner):
     """The one learner behind both."""
 
-    _holds, _model_type = "function_", ValueFunction
+    _holds = "function_"
+    _model_type = ValueFunction
     _methods: tuple[str, ...]
     marginals: str
     degree: int | None
@@ -115,7 +117,8 @@ class _Additive(CriteriaLearner):
         penalties += [
             Penalty(1, slice(*ends), form) for ends, form in zip(pairwise(edges), bends, strict=True) if form.any()
         ]
-        (fit := Logistic(design, said, penalties)).fit()
+        fit = Logistic(design, said, penalties)
+        fit.fit()
 
         def step(*at: Any) -> Any:
             from choicelit.mcda.programs import quadratic_step
@@ -134,13 +137,16 @@ class _Additive(CriteriaLearner):
         criteria = self._ranged(cases.criteria)
         x = np.array([unit_scale(c, row) for c, row in zip(criteria, cases.values, strict=True)])
         every = [Basis(degree, continuity, breaks) for breaks in self._breaks(criteria, x, said)]
-        if not len(live := [j for j, c in enumerate(criteria) if np.ptp(c.span or 0)]):
+        live = [j for j, c in enumerate(criteria) if np.ptp(c.span or 0)]
+        if not len(live):
             raise DataError("Every criterion is the same in all the cases.")
-        if (unknowns := sum(every[j].size for j in live)) > MAX_UNKNOWNS:
+        unknowns = sum(every[j].size for j in live)
+        if unknowns > MAX_UNKNOWNS:
             raise DataError(
                 f"The curves have {unknowns:,} unknowns, and the limit is {MAX_UNKNOWNS:,}. Use fewer knots."
             )
-        bases, design = [every[j] for j in live], said.extend(np.hstack([every[j].design(x[j]) for j in live]))
+        bases = [every[j] for j in live]
+        design = said.extend(np.hstack([every[j].design(x[j]) for j in live]))
         if self.method == "smooth":
             theta = self._smooth(bases, design, said)
         else:
@@ -150,10 +156,12 @@ class _Additive(CriteriaLearner):
             margin = self.margin / (said.thresholds + 1 if said.thresholds else np.sum(said.essential & ~said.tied))
             theta = program.widest_margin() if self.method == "margin" else program.least_slack(self.method, margin)
         thresholds, *found = np.split(theta, np.cumsum([said.thresholds, *(basis.size for basis in bases[:-1])]))
-        steps, scale = [np.zeros(basis.size) for basis in every], max(theta[said.thresholds :].sum(), 1)
+        steps = [np.zeros(basis.size) for basis in every]
+        scale = max(theta[said.thresholds :].sum(), 1)
         for j, own in zip(live, found, strict=True):
             # The solver meets its constraints only roughly. A hair of a straight line makes the curve truly rise.
-            if not (fall := max(-every[j].least_slope(own), 0)) * np.diff(every[j].breaks).min() < 1e-4 * scale:
+            fall = max(-every[j].least_slope(own), 0)
+            if not fall * np.diff(every[j].breaks).min() < 1e-4 * scale:
                 raise ConvergenceError(
                     f"The solver's curve for {criteria[j].name!r} is not monotone. Try a lower degree."
                 )
@@ -167,7 +175,8 @@ class _Additive(CriteriaLearner):
     def _compatible(self, known: np.ndarray, new: np.ndarray, said: Statements, same_shape: bool) -> "Compatible":
         from choicelit.mcda.robust import Compatible
 
-        f, values = self._model, np.hstack([known, new])
+        f = self._model
+        values = np.hstack([known, new])
         if not same_shape:  # only the order of the values matters, inside the training range or beyond it
             return Compatible((stats.rankdata(values, "dense", axis=1) - 1) / values.shape[1], said, None, False)
         x = np.array([unit_scale(c, row) for c, row in zip(f.criteria, values, strict=True)])
@@ -193,7 +202,8 @@ class UTA(_Additive):
     After `fit` or `fit_pairs`: `function_`, a `ValueFunction`, and `directions_`.
     """
 
-    _kind, _methods = "uta", ("smooth", "uta", "uta*", "acuta", "margin")
+    _kind = "uta"
+    _methods = ("smooth", "uta", "uta*", "acuta", "margin")
 
     def __init__(
         self,
@@ -210,14 +220,15 @@ class UTA(_Additive):
         best: str | None = None,
     ) -> None:
         self.best = best
-        self.directions, self.marginals, self.degree, self.knots = directions, marginals, degree, knots
-        self.continuity, self.monotone, self.ranges, self.method, self.margin = (
-            continuity,
-            monotone,
-            ranges,
-            method,
-            margin,
-        )
+        self.directions = directions
+        self.marginals = marginals
+        self.degree = degree
+        self.knots = knots
+        self.continuity = continuity
+        self.monotone = monotone
+        self.ranges = ranges
+        self.method = method
+        self.margin = margin
 
     def _fit(self, cases: Cases, said: Statements) -> Self:
         self._hold(self._function(cases, said))
@@ -261,7 +272,8 @@ class UTA(_Additive):
 
     def score(self, X: Any, y: Any) -> float:
         """Kendall's τ between the values and `y`."""
-        levels = read_levels(*grade_column(y, cases := self._open(X)), self.best)[0]
+        cases = self._open(X)
+        levels = read_levels(*grade_column(y, cases), self.best)[0]
         return float(stats.kendalltau(self.predict(cases).round(7), levels).statistic)
 
     def robust(
@@ -279,7 +291,8 @@ class UTA(_Additive):
         They range over all monotone additive functions, or with `same_shape`, over those with this one's degree and
         knots. There may be 300 examples, and 60 cases to compare.
         """
-        known, names = self._values(cases := self._open(X, named=True))
+        cases = self._open(X, named=True)
+        known, names = self._values(cases)
         if y is None:
             said = Statements.of_pairs(names, pairs, ties)
         else:
@@ -300,7 +313,8 @@ class UTADIS(_Additive, Sorter):
     classical `"slack"`, which keeps cases `margin` over the number of categories away from each threshold.
     """
 
-    _kind, _methods = "utadis", ("smooth", "slack", "margin")
+    _kind = "utadis"
+    _methods = ("smooth", "slack", "margin")
 
     def __init__(
         self,
@@ -316,9 +330,16 @@ class UTADIS(_Additive, Sorter):
         method: str = "smooth",
         margin: float = 0.01,
     ) -> None:
-        self.directions, self.categories, self.marginals, self.degree = directions, categories, marginals, degree
-        self.knots, self.continuity, self.monotone, self.ranges = knots, continuity, monotone, ranges
-        self.method, self.margin = method, margin
+        self.directions = directions
+        self.categories = categories
+        self.marginals = marginals
+        self.degree = degree
+        self.knots = knots
+        self.continuity = continuity
+        self.monotone = monotone
+        self.ranges = ranges
+        self.method = method
+        self.margin = margin
 
     def _learn(self, cases: Cases) -> ValueFunction:
         return self._function(cases, Statements.of_grades(cases.grades, len(cases.categories) - 1))
@@ -328,7 +349,8 @@ class UTADIS(_Additive, Sorter):
 
         `category` is filled in where they are the same. The limits and `same_shape` are those of `UTA.robust`.
         """
-        cases, (asked, names) = self._graded(X, y), self._values(new)
+        cases = self._graded(X, y)
+        (asked, names) = self._values(new)
         said = Statements.of_grades(cases.grades, len(cases.categories) - 1)
         return verdict_range(
             cases.categories, *self._compatible(cases.values, asked, said, same_shape).categories(), names

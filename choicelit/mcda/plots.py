@@ -20,7 +20,9 @@ from .values import Scoring, ValueFunction
 # %% ../../nbs/mcda/plots.ipynb #a3bfe47c
 def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
     """How many of the cases `X` meet each condition, with a row for each criterion that votes, heaviest first."""
-    values, shares, boundaries = rule.read(X)[0], rule.capacity.shapley(), len(rule.thresholds)
+    values = rule.read(X)[0]
+    shares = rule.capacity.shapley()
+    boundaries = len(rule.thresholds)
     used = [j for j in np.argsort(-shares, kind="stable") if rule.capacity.used[j]]
     ax = axes(ax, size=(7, 1.3 + (0.25 + 0.16 * boundaries) * len(used)))
     for h, category in enumerate(rule.categories[1:]):

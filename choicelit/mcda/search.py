@@ -47,10 +47,8 @@ class Search:
         return int(np.count_nonzero((self.margins(rule) >= 0).sum(0) != self.grades))
 
     def _sweep(self, rule: Candidate, passed: np.ndarray, hard: bool = False) -> None:
-        data, turn = (
-            (self.values, self.order, self.grades, self.slots, self.terms),
-            self.rng.permutation(len(rule.sign)),
-        )
+        data = (self.values, self.order, self.grades, self.slots, self.terms)
+        turn = self.rng.permutation(len(rule.sign))
         sweep(*data, passed, rule.sign, rule.cuts, rule.theta, rule.noise, turn, hard)
 
     def descend(self, rule: Candidate, ridge: float = RIDGE, rival: float = np.inf) -> Candidate:
@@ -60,10 +58,8 @@ class Search:
             columns, counts = coalitions(passed, self.grades, self.terms, self.salt)
             loss = np.inf
             for _ in range(1 if ridge == RIDGE else 10):  # under a weak ridge the weights have far to go
-                last, (loss, rule.noise) = (
-                    loss,
-                    refit(columns, counts, self.terms, self.bounds, rule.theta, rule.noise, ridge),
-                )
+                last = loss
+                (loss, rule.noise) = refit(columns, counts, self.terms, self.bounds, rule.theta, rule.noise, ridge)
                 if last - loss < 0.05:
                     break
             loss += self.slots.flip_cost[rule.sign < 0].sum()
@@ -77,7 +73,8 @@ class Search:
 
     def _redraw(self, rule: Candidate, s: int, shares: np.ndarray) -> None:
         """Put slot `s`'s cuts where these shares of the cases fail."""
-        j, shares = self.slots.column[s], np.sort(shares).clip(0, 1) * (1 if s < self.space.n else 0.4)
+        j = self.slots.column[s]
+        shares = np.sort(shares).clip(0, 1) * (1 if s < self.space.n else 0.4)
         if self.slots.peaked[s]:
             left = self.rng.uniform(0.2, 0.8)
             shares = np.append(left * shares, 1 - (1 - left) * shares[::-1])
@@ -88,11 +85,15 @@ class Search:
 
     def start(self, jitter: float) -> Candidate:
         """Equal weights, and cuts near the quantiles at which the categories divide."""
-        n, slots, theta = self.space.n, len(self.slots.column), np.zeros(len(self.terms.side))
-        theta[:n], theta[-2] = n**-0.5, n**0.5 / 2
+        n = self.space.n
+        slots = len(self.slots.column)
+        theta = np.zeros(len(self.terms.side))
+        theta[:n] = n**-0.5
+        theta[-2] = n**0.5 / 2
         if self.space.veto:
             theta[len(self.space.blocks) : -2], theta[-1] = (24, 12) if self.space.veto == "binary" else (2, 3)
-        rule, shift = Candidate(np.full_like(self.slots.low, np.inf), theta, np.ones(slots)), jitter * self.rng.normal()
+        rule = Candidate(np.full_like(self.slots.low, np.inf), theta, np.ones(slots))
+        shift = jitter * self.rng.normal()
         for s in range(slots):
             self._redraw(rule, s, 0.2 + 0.6 * self.below + shift + jitter * self.rng.normal(size=len(self.below)))
         if self.space.veto == "binary":  # a binary veto is found in one sweep, and would only hide cases until then
@@ -120,7 +121,8 @@ class Search:
         with progress("Searching for a rule", unit="try") as bar:
             while stale < patience and (stale or self.errors(best)):
                 if restarts and failures >= _RESTART_AFTER:
-                    current, failures = self.descend(self.start(jitter=0.2)), 0
+                    current = self.descend(self.start(jitter=0.2))
+                    failures = 0
                 else:
                     trial = self.descend(self.kick(current), rival=current.loss)
                     failures = 0 if trial.loss < 0.99 * current.loss else failures + 1
@@ -146,14 +148,20 @@ class Search:
             rule = rule.copy()
             rule.theta[self.free] *= 2 if ridge < RIDGE else 1  # the loss is too flat for them to grow unaided
             self.descend(rule, ridge)
-            if (errors := self.errors(polished := self.polish(rule))) < fewest:
-                best, fewest = polished, errors
+            polished = self.polish(rule)
+            errors = self.errors(polished)
+            if errors < fewest:
+                best = polished
+                fewest = errors
         # On a few coarse criteria the smooth loss can favour the wrong majority altogether.
         for share in (0.35, 0.5, 0.65, 0.8, 0.999) * (fewest > 0):
             rule = smooth.copy()
             rule.theta[-2] = share * rule.theta[: len(self.space.blocks)].sum()
-            if (errors := self.errors(rule := self.polish(self.polish(rule)))) < fewest:
-                best, fewest = rule, errors
+            rule = self.polish(self.polish(rule))
+            errors = self.errors(rule)
+            if errors < fewest:
+                best = rule
+                fewest = errors
         # A gain of less than 30%, and of less than two cases for each criterion, is mostly fitted noise.
         return best if before - fewest >= min(0.3 * before, 2 * self.space.n) else self.polish(smooth)
 
@@ -172,7 +180,8 @@ class Search:
 # %% ../../nbs/mcda/search.ipynb #6de3d3ac
 def learn(space: Space, patience: int, rng: np.random.Generator, plain: Candidate | None = None) -> Candidate:
     """The best rule that the search finds. `plain` is a rule with fewer parts to start from."""
-    m, size = len(space.cases.grades), max(_SAMPLE, 100 * len(space.slots.column))
+    m = len(space.cases.grades)
+    size = max(_SAMPLE, 100 * len(space.slots.column))
     search = Search(space, rng, rng.choice(m, size, replace=False) if m > 1.5 * size else slice(None))
     rule = search.start(jitter=0)
     if plain is not None:

@@ -35,14 +35,17 @@ class Terms(NamedTuple):
 
 
 _kernel = njit(cache=True, error_model="numpy", fastmath={"nnan", "nsz", "contract", "reassoc"})
-_REACH, _STEP = 24.0, 0.125
+_REACH = 24.0
+_STEP = 0.125
 VETO_PRICE = 1.5  # in loss, for each veto threshold in use
 
 
 @_kernel
 def _vote(row: np.ndarray, sign: float, cuts: np.ndarray, passed: np.ndarray) -> None:
     for h in range(len(passed)):
-        cut, top, out = cuts[h], cuts[len(cuts) - 1 - h], passed[h]
+        cut = cuts[h]
+        top = cuts[len(cuts) - 1 - h]
+        out = passed[h]
         for i in range(len(row)):
             out[i] = (sign * row[i] >= cut) & (row[i] < top)
 
@@ -71,12 +74,16 @@ def _count(passed: np.ndarray, group: np.ndarray, but: int, count: np.ndarray) -
 def margins(passed: np.ndarray, terms: Terms, theta: np.ndarray) -> np.ndarray:
     """Each side's z, for each boundary and case in turn."""
     flat = passed.reshape(len(passed), -1)
-    z, count = np.empty((2, flat.shape[1])), np.empty(flat.shape[1], np.int8)
+    z = np.empty((2, flat.shape[1]))
+    count = np.empty(flat.shape[1], np.int8)
     z[0], z[1] = -theta[-2], theta[-1] if terms.side[-3] else 2 * _REACH
     for t in range(len(terms.need)):
         if theta[t] > 0:
             _count(flat, terms.members[t], -1, count)
-            side, need, weight, out = terms.side[t], terms.need[t], theta[t], z[terms.side[t]]
+            side = terms.side[t]
+            need = terms.need[t]
+            weight = theta[t]
+            out = z[terms.side[t]]
             for i in range(len(count)):
                 out[i] += weight * ((count[i] >= need) - side)
     return z
@@ -102,21 +109,28 @@ def _place(
 ) -> float:
     """The least total `change` over the cases that lie under rising cuts on `sign * row`. Fills `cuts`."""
     m = len(row)
-    ranked, value, tied = np.empty(m, np.uint32), np.full(m + 1, np.inf), np.empty(m)
+    ranked = np.empty(m, np.uint32)
+    value = np.full(m + 1, np.inf)
+    tied = np.empty(m)
     for k in range(m):
         ranked[k] = order[k if sign > 0 else m - 1 - k]
         value[k] = sign * row[ranked[k]]
     for k in range(m):  # a cut cannot fall between equal values
         tied[k] = np.inf if value[k] == value[k + 1] else price
     for h in range(len(change)):  # best[h + 1, k]: the least loss of cuts 0..h, with at most k cases under this one
-        first, last, running = 0, m, 0.0
+        first = 0
+        last = m
+        running = 0.0
         while value[first] < limits[0, h]:
             first += 1
         while last and value[last - 1] >= limits[1, h]:
             last -= 1
-        own, under, now = change[h], best[h], best[h + 1]
+        own = change[h]
+        under = best[h]
+        now = best[h + 1]
         for k in range(first):
-            running, now[k] = running + own[ranked[k]], np.inf
+            running = running + own[ranked[k]]
+            now[k] = np.inf
         now[first] = least = running + under[first] + price * (first > 0)
         for k in range(np.uint64(first), np.uint64(last)):
             running += own[ranked[k]]
@@ -152,29 +166,43 @@ def sweep(
     (n, m), boundaries, table = values.shape, passed.shape[1], np.empty(int(2 * _REACH / _STEP) + 2)
     for k in range(len(table)):
         table[k] = -math.log(noise + (1 - 2 * noise) / (1 + math.exp(_REACH - k * _STEP)))
-    flat, z, size, floor = passed.reshape(len(passed), -1), margins(passed, terms, theta), boundaries * m, 0.0
+    flat = passed.reshape(len(passed), -1)
+    z = margins(passed, terms, theta)
+    size = boundaries * m
+    floor = 0.0
     for t in range(len(terms.need) * (not hard)):
         floor += 0.05 * theta[t] * (terms.side[t] == 0) / n  # so that an unused criterion can find its way back
-    gain, count, truth = np.empty(size), np.empty(size, np.int8), np.empty(size)
+    gain = np.empty(size)
+    count = np.empty(size, np.int8)
+    truth = np.empty(size)
     for h in range(boundaries):
         for i in range(m):
             truth[h * m + i] = 1.0 if grades[i] > h else -1.0
-    change, best = np.empty((2 * boundaries, m)), np.zeros((2 * boundaries + 1, m + 1))
-    found, limits, each = np.empty(2 * boundaries), np.empty((2, 2 * boundaries)), change.reshape(-1)
+    change = np.empty((2 * boundaries, m))
+    best = np.zeros((2 * boundaries + 1, m + 1))
+    found = np.empty(2 * boundaries)
+    limits = np.empty((2, 2 * boundaries))
+    each = change.reshape(-1)
     for s in turn:
-        side, j, rows = int(s >= n), slots.column[s], boundaries * (1 + slots.peaked[s])
-        own, other, vote = z[side], z[1 - side], flat[s]
+        side = int(s >= n)
+        j = slots.column[s]
+        rows = boundaries * (1 + slots.peaked[s])
+        own = z[side]
+        other = z[1 - side]
+        vote = flat[s]
         gain[:] = 0
         for t in range(len(terms.need)):
             for member in terms.members[t]:
                 if member == s and theta[t] > 0:
                     _count(flat, terms.members[t], s, count)
-                    weight, need = theta[t], terms.need[t] - 1
+                    weight = theta[t]
+                    need = terms.need[t] - 1
                     for i in range(size):
                         gain[i] += weight * (count[i] == need)
         for i in range(size):
             own[i] -= gain[i] * vote[i]
-            without, with_it = min(own[i], other[i]), min(own[i] + max(gain[i], floor), other[i])
+            without = min(own[i], other[i])
+            with_it = min(own[i] + max(gain[i], floor), other[i])
             each[i] = _look_up(table, truth[i] * without) - _look_up(table, truth[i] * with_it)
         for i in range(size * hard):
             each[i] = each[i] / (100 * m) + truth[i] * ((own[i] < 0) & (own[i] + gain[i] >= 0) & (other[i] >= 0))
@@ -185,13 +213,16 @@ def sweep(
                 limits[side, h] = min(limits[1, h], cut) if side else max(limits[0, h], cut)
             for i in range(m * (h >= boundaries)):
                 change[h, i] = -change[rows - 1 - h, i]
-        least, now, price = np.inf, sign[s], side * (0.5 if hard else VETO_PRICE)
+        least = np.inf
+        now = sign[s]
+        price = side * (0.5 if hard else VETO_PRICE)
         for way in (now, -now):
             cost = slots.flip_cost[s] if way < 0 else 0.0
             if way == now or (cost < np.inf and not hard):
                 cost += _place(values[j], order[j], way, change[:rows], limits, price, best, found)
                 if cost < least:
-                    least, sign[s] = cost, way
+                    least = cost
+                    sign[s] = way
                     for h in range(rows):
                         cuts[h, s] = found[h]
         _vote(values[j], sign[s], cuts[:, s], passed[s])
@@ -204,27 +235,36 @@ def coalitions(passed: np.ndarray, grades: np.ndarray, terms: Terms, salt: np.nd
     """What each entry of `theta` counts for in each distinct coalition, and how often that was below and above."""
     (slots, boundaries, m), flat = passed.shape, passed.reshape(len(passed), -1)
     most = min(m * boundaries, 1 << min(slots, 40))
-    mask, key = (1 << int(math.log2(most) + 2)) - 1, np.zeros(m * boundaries, np.int64)
+    mask = (1 << int(math.log2(most) + 2)) - 1
+    key = np.zeros(m * boundaries, np.int64)
     for s in range(slots):
-        row, own = flat[s], salt[s]
+        row = flat[s]
+        own = salt[s]
         for i in range(len(key)):
             key[i] += own & -np.int64(row[i])
-    places, first, counts, found = np.full(mask + 1, -1, np.int32), np.empty(most, np.uint64), np.zeros((most, 2)), 0
+    places = np.full(mask + 1, -1, np.int32)
+    first = np.empty(most, np.uint64)
+    counts = np.zeros((most, 2))
+    found = 0
     for h in range(boundaries):
         for i in range(m):
             place = key[h * m + i] & mask
             while places[place] >= 0 and key[first[places[place]]] != key[h * m + i]:
                 place = (place + 1) & mask
             if places[place] < 0:
-                places[place], first[found] = found, h * m + i
+                places[place] = found
+                first[found] = h * m + i
                 found += 1
             counts[places[place], int(grades[i] > h)] += 1
-    distinct, columns = np.empty((slots, found), np.int8), np.empty((len(terms.side), found), np.int8)
+    distinct = np.empty((slots, found), np.int8)
+    columns = np.empty((len(terms.side), found), np.int8)
     for s in range(slots):
         for u in range(found):
             distinct[s, u] = flat[s, first[u]]
     for t in range(len(terms.need)):
-        out, need, side = columns[t], terms.need[t], terms.side[t]
+        out = columns[t]
+        need = terms.need[t]
+        side = terms.side[t]
         _count(distinct, terms.members[t], -1, out)
         for u in range(found):
             out[u] = (out[u] >= need) - side
@@ -244,12 +284,15 @@ def _loss(
     clear: np.ndarray,
 ) -> float:
     """The penalised loss. Leaves each coalition's probability of clearing each side in `clear`."""
-    total, vetoes = 0.0, terms.side[-3]
+    total = 0.0
+    vetoes = terms.side[-3]
     clear[:] = 0
     for t in range(len(theta)):
         if theta[t] > 0:
             total += ridge * theta[t] * (max(terms.ridge[t], 0) * theta[t] / 2 + terms.lasso[t])
-            z, column, weight = clear[terms.side[t]], columns[t], theta[t]
+            z = clear[terms.side[t]]
+            column = columns[t]
+            weight = theta[t]
             for u in range(len(z)):
                 z[u] += weight * column[u]
     for row in bounds:
@@ -291,9 +334,16 @@ def refit(
 ) -> tuple[float, float]:
     """Improve `theta` in place. Returns the loss and the new noise rate."""
     d, size = columns.shape
-    clear, slope, root, used = np.empty((2, size)), np.empty((2, size)), np.empty((2, size)), np.empty(size, np.uint64)
-    full, active, trial = np.empty(d), np.empty(d, np.int64), np.empty(d)
-    loss, wrong, total = _loss(columns, counts, terms, bounds, theta, noise, ridge, clear), 0.0, 0.0
+    clear = np.empty((2, size))
+    slope = np.empty((2, size))
+    root = np.empty((2, size))
+    used = np.empty(size, np.uint64)
+    full = np.empty(d)
+    active = np.empty(d, np.int64)
+    trial = np.empty(d)
+    loss = _loss(columns, counts, terms, bounds, theta, noise, ridge, clear)
+    wrong = 0.0
+    total = 0.0
     for _ in range(3):
         informative = 0
         for u in range(size):
@@ -306,9 +356,12 @@ def refit(
             used[informative] = u
             informative += root[0, informative] ** 2 + root[1, informative] ** 2 > 1e-3 * ridge
         short = np.array([min(np.sum(row * theta), 0.0) for row in bounds])
-        steepest, k = 0.0, 0
+        steepest = 0.0
+        k = 0
         for t in range(d):
-            g, column, own = ridge * (terms.ridge[t] * theta[t] + terms.lasso[t]), columns[t], slope[terms.side[t]]
+            g = ridge * (terms.ridge[t] * theta[t] + terms.lasso[t])
+            column = columns[t]
+            own = slope[terms.side[t]]
             for u in range(size):
                 g += own[u] * column[u]
             for b in range(len(bounds)):
@@ -317,7 +370,9 @@ def refit(
         for t in range(d):
             active[k] = t
             k += terms.ridge[t] >= 0 and (theta[t] > 0 or terms.lasso[t] == 0 or full[t] < 0.6 * steepest)
-        scaled, gradient, goal = np.empty((k, informative + len(bounds))), np.empty(k), np.empty(k)
+        scaled = np.empty((k, informative + len(bounds)))
+        gradient = np.empty(k)
+        goal = np.empty(k)
         for a in range(k):
             t = active[a]
             gradient[a], goal[a], column, own = full[t], theta[t], columns[t], root[terms.side[t]]
@@ -329,7 +384,8 @@ def refit(
         for a in range(k):
             hessian[a, a] += ridge
         _descend(gradient, hessian, goal, 1e-4 * ridge)
-        length, new = 2.0, np.inf
+        length = 2.0
+        new = np.inf
         for t in range(d):
             trial[t] = theta[t]
         while new > loss and length > 1e-3:
