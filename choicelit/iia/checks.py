@@ -64,7 +64,8 @@ def _exact(
         """Test the blocks, in groups that share the cores. Returns `pooled` draws of their summed statistics."""
 
         def group(piece: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
-            part, stream = np.zeros((pooled, 4)), piece[1]
+            part = np.zeros((pooled, 4))
+            stream = piece[1]
             for b in piece[0]:
                 statistics = samplers[b].draw(draws, stream)
                 rank = np.sum(statistics[:, 0] >= lowered(statistics[0, 0]))
