@@ -31,12 +31,27 @@ NAMES = (
     "first",
     "cores",
 )
-PACKAGES = ("choicelit", "torch", "numpy", "numba", "pandas", "lightgbm", "xlogit", "lincs")
+PACKAGES = (
+    "choicelit",
+    "torch",
+    "numpy",
+    "numba",
+    "pandas",
+    "lightgbm",
+    "xlogit",
+    "lincs",
+)
 RESULTS = Path(__file__).parent / "results"
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("names", nargs="*", default=NAMES, metavar="name", help=f"gpu, or any of {', '.join(NAMES)}")
+parser.add_argument(
+    "names",
+    nargs="*",
+    default=NAMES,
+    metavar="name",
+    help=f"gpu, or any of {', '.join(NAMES)}",
+)
 warnings.simplefilter("ignore", cl.DataWarning)
 RESULTS.mkdir(exist_ok=True)
 for name in parser.parse_args().names:
@@ -48,7 +63,14 @@ for name in parser.parse_args().names:
         "command": f"python -m benchmarks {name}",
         "machine": machine(),
         "python": platform.python_version(),
-        **{package: each.version for package in PACKAGES for each in distributions(name=package)},
+        **{
+            package: each.version
+            for package in PACKAGES
+            for each in distributions(name=package)
+        },
     }
     (RESULTS / f"{name}.json").write_text(json.dumps(provenance, indent=2) + "\n")
-    print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
+    print(
+        f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}",
+        flush=True,
+    )

@@ -20,7 +20,10 @@ from benchmarks.common import timed
 
 
 def megabytes(field: str) -> float:
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+    return (
+        int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+        / 1000
+    )
 
 
 def measure(call: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
@@ -32,7 +35,10 @@ def measure(call: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
     signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
     result, seconds = timed(call)
     signal.setitimer(signal.ITIMER_REAL, 0)
-    found = {"MB": megabytes("VmHWM") - before, "deaf s": np.diff([*ticks, time.process_time()]).max()}
+    found = {
+        "MB": megabytes("VmHWM") - before,
+        "deaf s": np.diff([*ticks, time.process_time()]).max(),
+    }
     if seconds < 0.02:  # too short for one run to tell
         seconds = np.median([timed(call)[1] for _ in range(5)])
     return result, {"seconds": seconds} | found
@@ -55,5 +61,7 @@ def run() -> pd.DataFrame:
     for family, (unit, sizes) in FAMILIES.items():
         go_through(family, sizes[0])  # to import and compile
         gc.freeze()  # or some call would pay for a sweep over those modules
-        rows += [row | {"unit": unit} for size in sizes for row in go_through(family, size)]
+        rows += [
+            row | {"unit": unit} for size in sizes for row in go_through(family, size)
+        ]
     return pd.DataFrame(rows)

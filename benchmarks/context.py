@@ -12,12 +12,18 @@ from benchmarks.common import timed
 SEEDS = range(500, 520)  # the test was designed on other seeds
 
 
-def chosen_by(table: pd.DataFrame, utility: pd.Series, rng: np.random.Generator, **roles: str) -> cl.Choices:
+def chosen_by(
+    table: pd.DataFrame, utility: pd.Series, rng: np.random.Generator, **roles: str
+) -> cl.Choices:
     luck = utility + rng.gumbel(size=len(table))
     chosen = luck == luck.groupby(table["set_id"]).transform("max")
     features = [name for name in table if name not in ("set_id", *roles.values())]
     return cl.Choices.from_long(
-        table.assign(chosen=chosen), set_id="set_id", chosen="chosen", features=features, **roles
+        table.assign(chosen=chosen),
+        set_id="set_id",
+        chosen="chosen",
+        features=features,
+        **roles,
     )
 
 
@@ -25,21 +31,42 @@ def iia(kind: str, sets: int, random_state: int) -> cl.Choices:
     """Three to six items, whose utility depends on nothing but the item, the chooser and the position."""
     rng = np.random.default_rng(random_state)
     set_id = np.arange(sets).repeat(rng.integers(3, 7, sets))
-    table = pd.DataFrame(rng.normal(size=(len(set_id), 3)), columns=list("abc")).assign(set_id=set_id)
-    if kind == "curved, sets of like items":  # each set covers a small patch of the surface
-        table[["a", "b"]] = 0.5 * table[["a", "b"]] + rng.normal(0, 1.5, (sets, 2))[set_id]
+    table = pd.DataFrame(rng.normal(size=(len(set_id), 3)), columns=list("abc")).assign(
+        set_id=set_id
+    )
+    if (
+        kind == "curved, sets of like items"
+    ):  # each set covers a small patch of the surface
+        table[["a", "b"]] = (
+            0.5 * table[["a", "b"]] + rng.normal(0, 1.5, (sets, 2))[set_id]
+        )
     if kind == "top of a sorted list":
         table = table.sort_values(["set_id", "a"], ignore_index=True)
-    a, b, c, place = table["a"], table["b"], table["c"], table.groupby("set_id").cumcount()
+    a, b, c, place = (
+        table["a"],
+        table["b"],
+        table["c"],
+        table.groupby("set_id").cumcount(),
+    )
     if kind == "tastes follow a trait, panel":
         table["person"] = set_id % (sets // 10)
         table["income"] = income = rng.normal(size=sets)[table["person"]]
-        return chosen_by(table, -np.exp(0.5 * income) * a + np.tanh(income) * b + c, rng, person="person")
+        return chosen_by(
+            table,
+            -np.exp(0.5 * income) * a + np.tanh(income) * b + c,
+            rng,
+            person="person",
+        )
     utility = {
         "curved": np.sin(2 * a) - b**2 / 2 + a * c,
         "curved, sets of like items": np.sin(2 * a) - b**2 / 2 + a * b / 2 + c,
-        "top of a sorted list": 0.5 * b - 0.3 * a + 1.5 * (place == 0) + 0.8 * (place == 2),
-        "first and last place": 0.5 * b + (place == 0) + (place == place.groupby(set_id).transform("max")),
+        "top of a sorted list": 0.5 * b
+        - 0.3 * a
+        + 1.5 * (place == 0)
+        + 0.8 * (place == 2),
+        "first and last place": 0.5 * b
+        + (place == 0)
+        + (place == place.groupby(set_id).transform("max")),
     }[kind]
     return chosen_by(table, utility, rng)
 
@@ -63,9 +90,25 @@ DESIGNS: dict[tuple[str, str], Callable[..., cl.Choices]] = {
 def run() -> pd.DataFrame:
     rows = []
     for (truth, name), source in DESIGNS.items():
-        runs = [timed(cl.choice.context_gain, source(3000, random_state=seed), random_state=seed) for seed in SEEDS]
-        row = {"IIA": truth, "design": name, "runs": len(runs), "found": sum(result.found for result, _ in runs)}
+        runs = [
+            timed(
+                cl.choice.context_gain,
+                source(3000, random_state=seed),
+                random_state=seed,
+            )
+            for seed in SEEDS
+        ]
+        row = {
+            "IIA": truth,
+            "design": name,
+            "runs": len(runs),
+            "found": sum(result.found for result, _ in runs),
+        }
         rows.append(
-            row | {"mean gain": np.mean([result.gain for result, _ in runs]), "s": np.mean([s for _, s in runs])}
+            row
+            | {
+                "mean gain": np.mean([result.gain for result, _ in runs]),
+                "s": np.mean([s for _, s in runs]),
+            }
         )
     return pd.DataFrame(rows)

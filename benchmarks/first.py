@@ -17,7 +17,11 @@ METHODS = {  # the name in the package, the data, and the call
     "SDA.paper": ("choice.SDA", CHOICES, "it.paper().fit(data).predict_proba(data)"),
     "DeepSets": ("choice.DeepSets", CHOICES, "it().fit(data).predict_proba(data)"),
     "MNL": ("choice.MNL", CHOICES, "it().fit(data).summary()"),
-    "NestedLogit": ("choice.NestedLogit", CHOICES, "it({'ground': ['bus', 'car', 'train']}).fit(data)"),
+    "NestedLogit": (
+        "choice.NestedLogit",
+        CHOICES,
+        "it({'ground': ['bus', 'car', 'train']}).fit(data)",
+    ),
     "ContextLogit": ("choice.ContextLogit", CHOICES, "it().fit(data)"),
     "MixedMNL": ("choice.MixedMNL", CHOICES, "it().fit(data)"),
     "SVMRank": ("choice.SVMRank", CHOICES, "it().fit(data)"),
@@ -26,7 +30,11 @@ METHODS = {  # the name in the package, the data, and the call
     "homogeneity": ("iia.homogeneity", PEOPLE, "it(data)"),
     "report": ("iia.report", PEOPLE, "it(data)"),
     "MRSort": ("mcda.MRSort", CARS, "it().fit(X, y).explain(X)"),
-    "MRSort, metaheuristic": ("mcda.MRSort", CARS, "it(method='metaheuristic').fit(X, y)"),
+    "MRSort, metaheuristic": (
+        "mcda.MRSort",
+        CARS,
+        "it(method='metaheuristic').fit(X, y)",
+    ),
     "NCS": ("mcda.NCS", CARS, "it().fit(X, y)"),
     "UTADIS": ("mcda.UTADIS", CARS, "it(marginals='spline').fit(X, y)"),
     "UTA": ("mcda.UTA", CARS, "it().fit(X, y)"),
@@ -36,16 +44,43 @@ METHODS = {  # the name in the package, the data, and the call
 
 def steps(*statements: str, cache: str = "") -> list[float]:
     """The seconds on the clock of each statement, in a process that has imported pandas."""
-    timed = "".join(f"start = now()\n{statement}\nprint(now() - start)\n" for statement in statements)
-    command = [sys.executable, "-Wignore", "-c", f"import pandas\nfrom time import perf_counter as now\n{timed}"]
-    output = subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, text=True)
+    timed = "".join(
+        f"start = now()\n{statement}\nprint(now() - start)\n"
+        for statement in statements
+    )
+    command = [
+        sys.executable,
+        "-Wignore",
+        "-c",
+        f"import pandas\nfrom time import perf_counter as now\n{timed}",
+    ]
+    output = subprocess.check_output(
+        command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, text=True
+    )
     return [float(line) for line in output.split()]
 
 
 def run() -> pd.DataFrame:
-    rows = [{"method": "import choicelit", "imports": np.median([steps("import choicelit") for _ in range(5)])}]
+    rows = [
+        {
+            "method": "import choicelit",
+            "imports": np.median([steps("import choicelit") for _ in range(5)]),
+        }
+    ]
     for method, (name, data, call) in METHODS.items():
         with tempfile.TemporaryDirectory() as cache:
-            new, later = (steps(f"import choicelit as cl; it = cl.{name}", data, call, cache=cache) for _ in range(2))
-        rows.append({"method": method, "imports": later[0], "new install": new[0] + new[2], "later": later[2]})
+            new, later = (
+                steps(
+                    f"import choicelit as cl; it = cl.{name}", data, call, cache=cache
+                )
+                for _ in range(2)
+            )
+        rows.append(
+            {
+                "method": method,
+                "imports": later[0],
+                "new install": new[0] + new[2],
+                "later": later[2],
+            }
+        )
     return pd.DataFrame(rows)

@@ -11,15 +11,24 @@ RUNS = 1000
 def trips(sets: int, seed: int, nesting: float = 0.0, repeats: int = 1) -> cl.Choices:
     """Four modes. `nesting` gives two a shared taste. With `repeats`, a person keeps her whims and is asked alike."""
     rng, people = np.random.default_rng(seed), sets // repeats
-    x = rng.normal(size=(people, 4, 3)).repeat(repeats, 0) + rng.normal(0, 0.3, (sets, 4, 3))
-    whims = rng.gumbel(size=(people, 4)).repeat(repeats, 0) + nesting * rng.normal(size=(sets, 1)) * [1, 1, 0, 0]
+    x = rng.normal(size=(people, 4, 3)).repeat(repeats, 0) + rng.normal(
+        0, 0.3, (sets, 4, 3)
+    )
+    whims = rng.gumbel(size=(people, 4)).repeat(repeats, 0) + nesting * rng.normal(
+        size=(sets, 1)
+    ) * [1, 1, 0, 0]
     pick = (x @ [1, -0.7, 0.4] + [0, 0.3, -0.3, -0.6] + whims).argmax(1)
     set_id, item = np.divmod(np.arange(4 * sets), 4)
     table = pd.DataFrame(x.reshape(-1, 3)).assign(
         set_id=set_id, item=item, chosen=item == pick[set_id], person=set_id // repeats
     )
     return cl.Choices.from_long(
-        table, set_id="set_id", item="item", chosen="chosen", features=[0, 1, 2], person="person"
+        table,
+        set_id="set_id",
+        item="item",
+        chosen="chosen",
+        features=[0, 1, 2],
+        person="person",
     )
 
 

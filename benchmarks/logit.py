@@ -15,17 +15,35 @@ from benchmarks.common import logit_table, timed
 
 
 def compare(sets: int, items: int, features: int) -> dict[str, float]:
-    table, names = logit_table(sets, items, features, seed=1), [f"x{j}" for j in range(features)]
-    arrays = {"X": np.ascontiguousarray(table[names]), "y": table["chosen"].to_numpy(int)}
+    table, names = (
+        logit_table(sets, items, features, seed=1),
+        [f"x{j}" for j in range(features)],
+    )
+    arrays = {
+        "X": np.ascontiguousarray(table[names]),
+        "y": table["chosen"].to_numpy(int),
+    }
     arrays |= {"alts": table["item"].to_numpy(), "ids": table["set_id"].to_numpy()}
     seconds = []
     for _ in range(6):  # the first round compiles
         data, parsing = timed(
-            cl.Choices.from_long, table, set_id="set_id", item="item", chosen="chosen", features=names
+            cl.Choices.from_long,
+            table,
+            set_id="set_id",
+            item="item",
+            chosen="chosen",
+            features=names,
         )
         ours, theirs = cl.choice.MNL(), MultinomialLogit()
         peer = partial(timed, theirs.fit, **arrays, varnames=names, verbose=0)
-        seconds.append([parsing, timed(ours.fit, data)[1], peer(num_hess=False, skip_std_errs=True)[1], peer()[1]])
+        seconds.append(
+            [
+                parsing,
+                timed(ours.fit, data)[1],
+                peer(num_hess=False, skip_std_errs=True)[1],
+                peer()[1],
+            ]
+        )
     return {
         "sets": sets,
         "items": items,
@@ -42,4 +60,7 @@ def compare(sets: int, items: int, features: int) -> dict[str, float]:
 
 
 def run() -> pd.DataFrame:
-    return pd.DataFrame(compare(*size) for size in [(1000, 3, 4), (20_000, 5, 10), (5000, 100, 40), (200_000, 10, 20)])
+    return pd.DataFrame(
+        compare(*size)
+        for size in [(1000, 3, 4), (20_000, 5, 10), (5000, 100, 40), (200_000, 10, 20)]
+    )

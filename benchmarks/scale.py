@@ -15,8 +15,12 @@ def measure(rows: int, giant: int) -> dict[str, float]:
     table = logit_table(rows // 10, 10, 20, seed=3)
     table.loc[: giant - 1, "set_id"] = 0
     table.loc[10 : giant - 1, "chosen"] = False
-    data = cl.Choices.from_long(table, set_id="set_id", chosen="chosen", features=list(table.columns[:20]))
-    cl.choice.SDA(device="cpu", max_epochs=1).fit(data.take(np.arange(1, 100)))  # imports
+    data = cl.Choices.from_long(
+        table, set_id="set_id", chosen="chosen", features=list(table.columns[:20])
+    )
+    cl.choice.SDA(device="cpu", max_epochs=1).fit(
+        data.take(np.arange(1, 100))
+    )  # imports
     model, seconds = timed(cl.choice.SDA(device="cpu", random_state=3).fit, data)
     return {
         "rows": rows,
@@ -29,5 +33,11 @@ def measure(rows: int, giant: int) -> dict[str, float]:
 
 def run() -> pd.DataFrame:
     # A spawned process would inherit the peak of its parent.
-    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
-        return pd.DataFrame(pool.map(measure, [200_000, 200_000, 1_000_000, 10_000_000], [10, 5000, 10, 10]))
+    with ProcessPoolExecutor(
+        1, get_context("forkserver"), max_tasks_per_child=1
+    ) as pool:
+        return pd.DataFrame(
+            pool.map(
+                measure, [200_000, 200_000, 1_000_000, 10_000_000], [10, 5000, 10, 10]
+            )
+        )

@@ -22,29 +22,55 @@ PROBLEMS = [  # criteria, categories, cases, the rule's kind, noise, problems, a
 ]
 
 
-def maxsat(X: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> tuple[np.ndarray, float]:
+def maxsat(
+    X: pd.DataFrame, y: pd.Series, new: pd.DataFrame
+) -> tuple[np.ndarray, float]:
     problem, cases = lincs_cases(X, y)
-    model, seconds = timed(lincs.LearnUcncsByMaxSatByCoalitionsUsingEvalmaxsat(problem, cases).perform)
-    lincs.classify_alternatives(problem, model, unseen := lincs_cases(new, pd.Series(y.max(), new.index))[1])
+    model, seconds = timed(
+        lincs.LearnUcncsByMaxSatByCoalitionsUsingEvalmaxsat(problem, cases).perform
+    )
+    lincs.classify_alternatives(
+        problem, model, unseen := lincs_cases(new, pd.Series(y.max(), new.index))[1]
+    )
     return np.array([case.category_index for case in unseen.alternatives]), seconds
 
 
 def run() -> pd.DataFrame:
-    cl.mcda.NCS().fit(*cl.mcda.simulate_cases(noise=0.1, random_state=0)[:2])  # to compile
+    cl.mcda.NCS().fit(
+        *cl.mcda.simulate_cases(noise=0.1, random_state=0)[:2]
+    )  # to compile
     rows = []
     for n, p, m, kind, noise, problems, with_lincs in PROBLEMS:
         for seed in range(2000, 2000 + problems):
-            X, y, truth = cl.mcda.simulate_cases(n, p, m + 5000, **kind, noise=noise, random_state=seed)
+            X, y, truth = cl.mcda.simulate_cases(
+                n, p, m + 5000, **kind, noise=noise, random_state=seed
+            )
             X, y, new, right = X[:m], y[:m], X[m:], truth.predict(X[m:])
-            learner = cl.mcda.NCS(random_state=0) if "k" in kind else cl.mcda.MRSort(**kind, random_state=0)
+            learner = (
+                cl.mcda.NCS(random_state=0)
+                if "k" in kind
+                else cl.mcda.MRSort(**kind, random_state=0)
+            )
             name = f"{kind['k']}-additive" if "k" in kind else f"{kind['veto']} veto"
-            row = {"rule": name, "criteria": n, "cases": m, "noise": noise, "seconds": timed(learner.fit, X, y)[1]}
+            row = {
+                "rule": name,
+                "criteria": n,
+                "cases": m,
+                "noise": noise,
+                "seconds": timed(learner.fit, X, y)[1],
+            }
             row["held-out"] = learner.score(new, right)
-            row["plain held-out"] = cl.mcda.MRSort(random_state=0).fit(X, y).score(new, right)
+            row["plain held-out"] = (
+                cl.mcda.MRSort(random_state=0).fit(X, y).score(new, right)
+            )
             if with_lincs:
-                row["lincs s"] = LINCS_SECONDS  # its solver has no time limit, and no answer until it ends
+                row["lincs s"] = (
+                    LINCS_SECONDS  # its solver has no time limit, and no answer until it ends
+                )
                 with Pool(1) as pool, suppress(TimeoutError):
-                    predicted, row["lincs s"] = pool.apply_async(maxsat, (X, y, new)).get(LINCS_SECONDS)
+                    predicted, row["lincs s"] = pool.apply_async(
+                        maxsat, (X, y, new)
+                    ).get(LINCS_SECONDS)
                     row["lincs held-out"] = np.mean(predicted == right)
             rows.append(row)
     return pd.DataFrame(rows)

@@ -13,19 +13,33 @@ from typing import Any
 # %% ../nbs/apidoc.ipynb #fcde83be
 def _entry(prefix: str, symbol: Any) -> str:
     try:
-        parameters = [p.replace(annotation=p.empty) for p in inspect.signature(symbol).parameters.values()]
+        parameters = [
+            p.replace(annotation=p.empty)
+            for p in inspect.signature(symbol).parameters.values()
+        ]
         call = str(inspect.Signature([p for p in parameters if p.name != "self"]))
-    except (TypeError, ValueError):  # a property, or a class with a built-in constructor
+    except (
+        TypeError,
+        ValueError,
+    ):  # a property, or a class with a built-in constructor
         call = ""
-    code = textwrap.fill(prefix + call, 88, subsequent_indent="    ", break_on_hyphens=False)
+    code = textwrap.fill(
+        prefix + call, 88, subsequent_indent="    ", break_on_hyphens=False
+    )
     return f"```python\n{code}\n```\n\n{inspect.getdoc(symbol) or ''}"
 
 
 class ApiEntry:
     """The signature and docstring of a symbol and, for a class, of the public methods that it defines."""
 
-    def __init__(self, symbol: Any, name: str | None = None, title_level: int = 3) -> None:
-        self.symbol, self.name, self.title_level = symbol, name or symbol.__name__, title_level
+    def __init__(
+        self, symbol: Any, name: str | None = None, title_level: int = 3
+    ) -> None:
+        self.symbol, self.name, self.title_level = (
+            symbol,
+            name or symbol.__name__,
+            title_level,
+        )
 
     def _repr_markdown_(self) -> str:
         is_class = inspect.isclass(self.symbol)
@@ -37,6 +51,9 @@ class ApiEntry:
                 and "request" not in name
                 and (inspect.isroutine(member) or isinstance(member, property))
             ):
-                parts += [f'<span id="{self.name}.{name}"></span>'.lower(), _entry(f"{self.name}.{name}", member)]
+                parts += [
+                    f'<span id="{self.name}.{name}"></span>'.lower(),
+                    _entry(f"{self.name}.{name}", member),
+                ]
         title = f"{'#' * self.title_level} {self.name} {{.unlisted .api}}"
         return "\n\n".join(["::: {.api-entry}", title, *parts, ":::"])

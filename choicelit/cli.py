@@ -14,18 +14,58 @@ from pathlib import Path
 
 # %% ../nbs/cli.ipynb #9a76386e
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m choicelit", description="How people choose.")
+    parser = argparse.ArgumentParser(
+        "python -m choicelit", description="How people choose."
+    )
     commands = parser.add_subparsers(required=True, dest="command")
-    demo = commands.add_parser("demo", help="run one core method from each work, offline")
-    demo.add_argument("--out", type=Path, default=Path("demo-output"), metavar="DIR", help="default: %(default)s")
-    add = commands.add_parser("reproduce", help="run the three works' experiments, and judge their claims").add_argument
-    add("paper", nargs="?", choices=["choice", "iia", "mcda"], help="default: all three")
-    add("--out", type=Path, required=True, metavar="DIR", help="a run that was stopped resumes from this folder")
-    add("--quick", action="store_true", help="a few minutes, on bundled and simulated data")
-    add("--jobs", type=int, default=-1, metavar="N", help="processes; default: one for each core")
+    demo = commands.add_parser(
+        "demo", help="run one core method from each work, offline"
+    )
+    demo.add_argument(
+        "--out",
+        type=Path,
+        default=Path("demo-output"),
+        metavar="DIR",
+        help="default: %(default)s",
+    )
+    add = commands.add_parser(
+        "reproduce", help="run the three works' experiments, and judge their claims"
+    ).add_argument
+    add(
+        "paper", nargs="?", choices=["choice", "iia", "mcda"], help="default: all three"
+    )
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="a run that was stopped resumes from this folder",
+    )
+    add(
+        "--quick",
+        action="store_true",
+        help="a few minutes, on bundled and simulated data",
+    )
+    add(
+        "--jobs",
+        type=int,
+        default=-1,
+        metavar="N",
+        help="processes; default: one for each core",
+    )
     add("--scheduler", metavar="ADDRESS", help="send the tasks to a Dask cluster")
-    add("--expedia", type=Path, metavar="FILE", help="run the choice experiments on Kaggle's train.csv")
-    add("--outbrain", type=Path, metavar="DIR", help="run them on the folder of Kaggle's Outbrain files")
+    add(
+        "--expedia",
+        type=Path,
+        metavar="FILE",
+        help="run the choice experiments on Kaggle's train.csv",
+    )
+    add(
+        "--outbrain",
+        type=Path,
+        metavar="DIR",
+        help="run them on the folder of Kaggle's Outbrain files",
+    )
     return parser
 
 
@@ -48,7 +88,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
             if len(failures := reproduce(**options)):
                 parser.exit(
-                    1, f"error: {len(failures):,} tasks failed. See failures.csv; a new run tries them again.\n"
+                    1,
+                    f"error: {len(failures):,} tasks failed. See failures.csv; a new run tries them again.\n",
                 )
     except (OSError, ValueError, ImportError) as error:
         parser.exit(1, f"error: {error}\n")

@@ -25,19 +25,32 @@ def _write(ax: Axes, title: str, path: Path) -> None:
 
 def demo_choice(out: Path) -> pd.DataFrame:
     """SDA against MNL, on Swissmetro respondents whom neither has seen."""
-    train, valid, test = cl.datasets.load("swissmetro").split(0.5, 0.25, 0.25, random_state=0)
+    train, valid, test = cl.datasets.load("swissmetro").split(
+        0.5, 0.25, 0.25, random_state=0
+    )
     with without_data_warnings():  # the note below says it in brief
         mnl = cl.choice.MNL().fit(train)
     sda = cl.choice.SDA(random_state=0).fit(train, validation=valid)
-    scores = {"MNL": cl.choice.evaluate(mnl, test), "SDA": cl.choice.evaluate(sda, test)}
+    scores = {
+        "MNL": cl.choice.evaluate(mnl, test),
+        "SDA": cl.choice.evaluate(sda, test),
+    }
     table = pd.DataFrame(scores).T.rename_axis("model")
-    print(f"1. Predicting choices: Swissmetro, {len(test):,} choices by {test.person.nunique()} held-out respondents\n")
+    print(
+        f"1. Predicting choices: Swissmetro, {len(test):,} choices by {test.person.nunique()} held-out respondents\n"
+    )
     print(table.round(3).to_string())
-    print("\nA lower nll is better. Only SDA can use the travellers' own traits, so its lead is not all context.\n")
+    print(
+        "\nA lower nll is better. Only SDA can use the travellers' own traits, so its lead is not all context.\n"
+    )
     table.to_csv(out / "choice_scores.csv")
     mnl.summary().to_csv(out / "choice_mnl_coefficients.csv")
     sda.save(out / "choice_sda.json")
-    _write(cl.choice.plot_scores(scores), "Swissmetro, held-out respondents", out / "choice_scores.png")
+    _write(
+        cl.choice.plot_scores(scores),
+        "Swissmetro, held-out respondents",
+        out / "choice_scores.png",
+    )
     return table
 
 
@@ -47,40 +60,64 @@ def demo_iia(out: Path) -> pd.DataFrame:
         "simulated, IIA true": cl.iia.simulate_survey(sigma_p=0, random_state=0),
         "simulated, IIA false": cl.iia.simulate_survey(sigma_p=0.3, random_state=0),
     }
-    real = cl.datasets.catalog().loc[["similarity_handcrafted", "similarity_randomized"], "on_disk"]
-    surveys |= {name.replace("similarity_", "real, "): cl.datasets.load(name) for name in real.index[real]}
-    results = {name: cl.iia.goodness_of_fit(survey, random_state=0) for name, survey in surveys.items()}
+    real = cl.datasets.catalog().loc[
+        ["similarity_handcrafted", "similarity_randomized"], "on_disk"
+    ]
+    surveys |= {
+        name.replace("similarity_", "real, "): cl.datasets.load(name)
+        for name in real.index[real]
+    }
+    results = {
+        name: cl.iia.goodness_of_fit(survey, random_state=0)
+        for name, survey in surveys.items()
+    }
     print("2. Testing IIA in similarity choices\n")
     ax = None
     for name, result in results.items():
         print(f"{name}\n  {result.describe().splitlines()[0]}")
         ax = cl.iia.plot_p_values(result, name, ax)
-    print("" if real.all() else "\nThe paper's real surveys are left out, since they have not been downloaded.\n")
+    print(
+        ""
+        if real.all()
+        else "\nThe paper's real surveys are left out, since they have not been downloaded.\n"
+    )
     columns = ["statistic", "df", "p_value", "p_floor", "p_bonferroni"]
     table = pd.DataFrame(
-        [[getattr(r, c) for c in columns] for r in results.values()], pd.Index(results, name="survey"), columns
+        [[getattr(r, c) for c in columns] for r in results.values()],
+        pd.Index(results, name="survey"),
+        columns,
     )
     table.to_csv(out / "iia_tests.csv")
-    pd.concat({name: result.blocks for name, result in results.items()}, names=["survey"]).to_csv(
-        out / "iia_blocks.csv"
+    pd.concat(
+        {name: result.blocks for name, result in results.items()}, names=["survey"]
+    ).to_csv(out / "iia_blocks.csv")
+    _write(
+        plt.gca(), "Blocks sag below the line when IIA fails", out / "iia_p_values.png"
     )
-    _write(plt.gca(), "Blocks sag below the line when IIA fails", out / "iia_p_values.png")
     return table
 
 
 def demo_sorting(out: Path) -> float:
     """A rule for the fuel economy of cars. Returns its held-out accuracy."""
     cars = cl.datasets.load("auto_mpg")
-    X, X_test, y, y_test = train_test_split(cars.X, cars.y, test_size=0.25, stratify=cars.y, random_state=0)
+    X, X_test, y, y_test = train_test_split(
+        cars.X, cars.y, test_size=0.25, stratify=cars.y, random_state=0
+    )
     sorter = cl.mcda.MRSort(cars.directions, cars.categories, random_state=0).fit(X, y)
     accuracy = sorter.score(X_test, y_test)
-    print(f"3. Sorting cars by fuel economy: Auto MPG, learned from {len(X)} cars\n\n{sorter.rule_!r}\n")
+    print(
+        f"3. Sorting cars by fuel economy: Auto MPG, learned from {len(X)} cars\n\n{sorter.rule_!r}\n"
+    )
     print(f"It sorts {accuracy:.0%} of {len(X_test)} other cars correctly.\n")
     sorter.rule_.to_frame().assign(majority=sorter.rule_.majority).to_csv(
         out / "sorting_rule.csv", encoding="utf-8-sig"
     )
     sorter.save(out / "sorting_mrsort.json")
-    _write(cl.mcda.plot_rule(sorter.rule_, X), "A rule for fuel economy", out / "sorting_rule.png")
+    _write(
+        cl.mcda.plot_rule(sorter.rule_, X),
+        "A rule for fuel economy",
+        out / "sorting_rule.png",
+    )
     return accuracy
 
 

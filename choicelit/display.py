@@ -23,7 +23,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% ../nbs/display.ipynb #0aef62ed
-_SPELLINGS = {"≥": ">=", "≤": "<=", "σp": "sigma_p", "σm": "sigma_m", "σ": "sigma", "χ": "chi", "²": "^2", "±": "+/-"}
+_SPELLINGS = {
+    "≥": ">=",
+    "≤": "<=",
+    "σp": "sigma_p",
+    "σm": "sigma_m",
+    "σ": "sigma",
+    "χ": "chi",
+    "²": "^2",
+    "±": "+/-",
+}
 _SYMBOL = re.compile(r"[≥≤²±]|χ(?=²)|\bσ[pm]?\b")
 
 
@@ -42,7 +51,11 @@ def printable(text: str, encoding: str | None = None) -> str:
     encoding = encoding or _stdout_encoding()
 
     def spell(symbol: re.Match[str]) -> str:
-        return symbol[0] if symbol[0][0].encode(encoding, "ignore") else _SPELLINGS[symbol[0]]
+        return (
+            symbol[0]
+            if symbol[0][0].encode(encoding, "ignore")
+            else _SPELLINGS[symbol[0]]
+        )
 
     return _SYMBOL.sub(spell, text)
 
@@ -72,10 +85,19 @@ class Result:
         for place, dtype in enumerate(table.dtypes):  # before the columns are lined up
             if dtype.kind in "OU":
                 cells = table.iloc[:, place]
-                table.isetitem(place, cells.map(lambda x: printable(x, encoding) if isinstance(x, str) else x))
+                table.isetitem(
+                    place,
+                    cells.map(
+                        lambda x: printable(x, encoding) if isinstance(x, str) else x
+                    ),
+                )
         if not table.empty:
             text += "\n\n" + table.to_string(float_format="{:.6g}".format)
-        return printable(text).encode(_stdout_encoding(), "backslashreplace").decode(_stdout_encoding())
+        return (
+            printable(text)
+            .encode(_stdout_encoding(), "backslashreplace")
+            .decode(_stdout_encoding())
+        )
 
     def __repr__(self) -> str:
         return self._text(_stdout_encoding())
@@ -85,7 +107,9 @@ class Result:
 
     def _repr_html_(self) -> str:
         table = self._shown()
-        words = "".join(f"<p>{escape(line)}</p>" for line in self.describe().splitlines())
+        words = "".join(
+            f"<p>{escape(line)}</p>" for line in self.describe().splitlines()
+        )
         return f"<div>{words}{'' if table.empty else table.to_html(float_format='{:.6g}'.format)}</div>"
 
 # %% ../nbs/display.ipynb #e3fc0467
@@ -135,4 +159,6 @@ def progress(description: str, total: int | None = None, unit: str = "it") -> tq
     watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
     # Without `disable`, tqdm heeds TQDM_DISABLE.
     switch: dict[str, Any] = {} if watched and not _QUIET.get() else {"disable": True}
-    return tqdm(desc=description, total=total, unit=unit, delay=2, leave=False, **switch)
+    return tqdm(
+        desc=description, total=total, unit=unit, delay=2, leave=False, **switch
+    )

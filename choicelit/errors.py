@@ -51,7 +51,11 @@ def warn(message: str) -> None:
     """Issue a `DataWarning` that points at the caller's own line."""
     if _UNWARNED.get():
         return
-    package, frame, level = str(Path(inspect.getfile(warn)).parent), inspect.currentframe(), 1
+    package, frame, level = (
+        str(Path(inspect.getfile(warn)).parent),
+        inspect.currentframe(),
+        1,
+    )
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataWarning, stacklevel=level)

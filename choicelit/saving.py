@@ -33,7 +33,11 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
 
 def _encode(value: Any) -> Any:
     value = plain(value)
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+    if (
+        value is None
+        or isinstance(value, str | int)
+        or (isinstance(value, float) and math.isfinite(value))
+    ):
         return value
     if isinstance(value, list | range | pd.Index | pd.api.extensions.ExtensionArray):
         return [_encode(v) for v in value]
@@ -42,7 +46,13 @@ def _encode(value: Any) -> Any:
     if isinstance(value, dict):
         return {"dict": [[_encode(k), _encode(v)] for k, v in value.items()]}
     if isinstance(value, np.ndarray):
-        return {"array": [value.dtype.str, list(value.shape), _encode(value.ravel().tolist())]}
+        return {
+            "array": [
+                value.dtype.str,
+                list(value.shape),
+                _encode(value.ravel().tolist()),
+            ]
+        }
     if isinstance(value, pd.Series):
         return {"series": _encode([value.tolist(), value.index])}
     if isinstance(value, pd.Interval):
@@ -50,7 +60,9 @@ def _encode(value: Any) -> Any:
     for tag, (kind, _) in _AS_TEXT.items():
         if isinstance(value, kind):
             return {tag: str(value)}
-    raise DataError(f"Cannot save {value!r}, a {type(value).__name__}. Use text, numbers, dates or tuples of them.")
+    raise DataError(
+        f"Cannot save {value!r}, a {type(value).__name__}. Use text, numbers, dates or tuples of them."
+    )
 
 
 def _decode_array(dtype: str, shape: list[int], entries: list[Any]) -> np.ndarray:
@@ -154,9 +166,17 @@ class Saveable:
                 f"{loads_as.__name__}. Use pickle or joblib for your own subclasses."
             )
         params = BaseEstimator.get_params(self, deep=False)
-        if isinstance(params.get("random_state"), np.random.Generator | np.random.RandomState):
-            params["random_state"] = None  # a generator has moved on since the fit, and would not repeat it
-        document = {"format": "choicelit", "version": FORMAT_VERSION, "kind": self._kind}
+        if isinstance(
+            params.get("random_state"), np.random.Generator | np.random.RandomState
+        ):
+            params["random_state"] = (
+                None  # a generator has moved on since the fit, and would not repeat it
+            )
+        document = {
+            "format": "choicelit",
+            "version": FORMAT_VERSION,
+            "kind": self._kind,
+        }
         for part, values in {"params": params, "state": self._state()}.items():
             document[part] = {name: _encode(value) for name, value in values.items()}
         write_text(path, json.dumps(document, allow_nan=False))
@@ -167,7 +187,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
     except (RecursionError, ValueError) as error:
-        raise DataError(f"{path} is not a saved model, or was cut short: {error}") from None
+        raise DataError(
+            f"{path} is not a saved model, or was cut short: {error}"
+        ) from None
     if not isinstance(document, dict) or document.get("format") != "choicelit":
         raise DataError(f"{path} is JSON, but not a choicelit model.")
     version, kind = document.get("version"), str(document.get("kind"))
@@ -178,10 +200,21 @@ def load(path: str | os.PathLike[str]) -> Any:
         )
     estimator = _class_of(kind)
     try:
-        params, state = ({key: _decode(v) for key, v in document[part].items()} for part in ("params", "state"))
+        params, state = (
+            {key: _decode(v) for key, v in document[part].items()}
+            for part in ("params", "state")
+        )
         model = estimator(**params)
         model._restore(state)
         model._check_loaded()
-    except (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise DataError(f"{path} is a damaged model file: {error!r}") from error
     return model

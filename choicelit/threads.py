@@ -21,7 +21,9 @@ from threadpoolctl import ThreadpoolController
 # %% ../nbs/threads.ipynb #c70d3b8f
 T = TypeVar("T")
 R = TypeVar("R")
-_STOP = ContextVar[threading.Event | None]("stop", default=None)  # set wherever the work is one of several pieces
+_STOP = ContextVar[threading.Event | None](
+    "stop", default=None
+)  # set wherever the work is one of several pieces
 
 
 def cores() -> int:
@@ -29,7 +31,13 @@ def cores() -> int:
     from joblib import cpu_count
 
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return 1 if _STOP.get() else max(1, min(cpu_count(), int(limit))) if limit.isdigit() else cpu_count()
+    return (
+        1
+        if _STOP.get()
+        else max(1, min(cpu_count(), int(limit)))
+        if limit.isdigit()
+        else cpu_count()
+    )
 
 
 @lru_cache(1)

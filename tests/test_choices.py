@@ -16,15 +16,30 @@ WIDE = pd.DataFrame(
     },
     index=["x", "y", "z"],
 )
-FEATURES = {"cost": "{item}_cost", "wait": {"rail": "headway"}, "income": "income", "class": {"rail": "class"}}
+FEATURES = {
+    "cost": "{item}_cost",
+    "wait": {"rail": "headway"},
+    "income": "income",
+    "class": {"rail": "class"},
+}
 
 
 def test_wide_tables():
     data = cl.Choices.from_wide(
-        WIDE, items=["rail", "car"], chosen="mode", features=FEATURES, available={"car": "has_car"}
+        WIDE,
+        items=["rail", "car"],
+        chosen="mode",
+        features=FEATURES,
+        available={"car": "has_car"},
     )
     frame = data.to_frame()
-    assert frame.index.tolist() == [("x", "rail"), ("x", "car"), ("y", "rail"), ("y", "car"), ("z", "rail")]
+    assert frame.index.tolist() == [
+        ("x", "rail"),
+        ("x", "car"),
+        ("y", "rail"),
+        ("y", "car"),
+        ("z", "rail"),
+    ]
     assert frame[["cost", "wait", "income"]].to_numpy().tolist() == [
         [5, 10, 1],
         [8, 0, 1],
@@ -43,32 +58,63 @@ def test_wide_tables():
         ({"items": ["rail"], "available": None}, "'mode' holds 'Car' in row 'y'"),
         ({"features": {"wait": {"tram": "headway"}}}, "'tram'"),
         ({"features": {"time": "{item}_time"}}, "no column 'rail_time'"),
-        ({"available": {"car": "has_car", "rail": "has_car"}}, "marked unavailable: 'z'"),
+        (
+            {"available": {"car": "has_car", "rail": "has_car"}},
+            "marked unavailable: 'z'",
+        ),
     ],
 )
 def test_wide_faults(change, said):
-    roles = {"items": ["rail", "car"], "chosen": "mode", "features": FEATURES, "available": {"car": "has_car"}}
+    roles = {
+        "items": ["rail", "car"],
+        "chosen": "mode",
+        "features": FEATURES,
+        "available": {"car": "has_car"},
+    }
     with pytest.raises(cl.DataError, match=said):
         cl.Choices.from_wide(WIDE, **roles | change)
 
 
 def spoil(table, column, value, row=7):
-    return table.assign(**{column: table[column].astype(object).mask(table.index == row, value)})
+    return table.assign(
+        **{column: table[column].astype(object).mask(table.index == row, value)}
+    )
 
 
 @pytest.mark.parametrize(
     ("fault", "said"),
     [
-        (lambda t: spoil(t, "price", None), r"'price' is blank in row 7 \(task 2, item 'b'\)"),
-        (lambda t: spoil(t, "price", "free"), "'price' should hold numbers, but has 'free' in row 7"),
-        (lambda t: t.assign(price=t["price"].mask(t.index == 7, np.inf)), "'price' is infinite in row 7"),
-        (lambda t: t.assign(price=t["price"].astype(str) + " EUR"), "'price' should hold numbers"),
+        (
+            lambda t: spoil(t, "price", None),
+            r"'price' is blank in row 7 \(task 2, item 'b'\)",
+        ),
+        (
+            lambda t: spoil(t, "price", "free"),
+            "'price' should hold numbers, but has 'free' in row 7",
+        ),
+        (
+            lambda t: t.assign(price=t["price"].mask(t.index == 7, np.inf)),
+            "'price' is infinite in row 7",
+        ),
+        (
+            lambda t: t.assign(price=t["price"].astype(str) + " EUR"),
+            "'price' should hold numbers",
+        ),
         (lambda t: spoil(t, "task", None), "'task' is blank in row 7"),
         (lambda t: spoil(t, "chosen", 2), "'chosen' should say yes or no"),
         (lambda t: spoil(t, "chosen", None), "'chosen' is blank in row 7"),
-        (lambda t: t.assign(chosen=t["chosen"] * (t["task"] > 1)), "2 of 600 sets have no chosen item: 0, 1.*outside"),
-        (lambda t: t.assign(chosen=t["chosen"] | (t["task"] == 5)), "1 of 600 sets have more than one chosen item: 5"),
-        (lambda t: t.assign(who=t["task"] // 10, task=t["task"] % 10), r"set_id=\['who', 'task'\]"),
+        (
+            lambda t: t.assign(chosen=t["chosen"] * (t["task"] > 1)),
+            "2 of 600 sets have no chosen item: 0, 1.*outside",
+        ),
+        (
+            lambda t: t.assign(chosen=t["chosen"] | (t["task"] == 5)),
+            "1 of 600 sets have more than one chosen item: 5",
+        ),
+        (
+            lambda t: t.assign(who=t["task"] // 10, task=t["task"] % 10),
+            r"set_id=\['who', 'task'\]",
+        ),
         (lambda t: t.drop(columns="quality"), "no column 'quality'"),
         (lambda t: t.iloc[:0], "no rows"),
     ],
@@ -85,9 +131,13 @@ def test_what_belongs_to_a_set_cannot_vary_within_it(table, long, role):
 
 
 def test_a_file_gives_what_its_dataframe_gives(table, long, tmp_path):
-    typed = table.assign(chosen=table["chosen"].map({1: "X", 0: ""})).rename(columns=str.upper)
+    typed = table.assign(chosen=table["chosen"].map({1: "X", 0: ""})).rename(
+        columns=str.upper
+    )
     typed.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
-    pd.testing.assert_frame_equal(long(tmp_path / "t.csv").to_frame(), long(table).to_frame())
+    pd.testing.assert_frame_equal(
+        long(tmp_path / "t.csv").to_frame(), long(table).to_frame()
+    )
     spoil(table, "price", "?!").to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(cl.DataError, match="row 9 "):
         long(tmp_path / "t.csv")
@@ -111,9 +161,20 @@ def test_ids_come_back_as_given_and_the_table_is_untouched(table, long):
 
 
 def test_one_huge_set_does_not_inflate_the_rest(table, long):
-    huge = pd.DataFrame({"task": -1, "item": range(5000), "price": 1.0, "quality": 0.0, "chosen": [1] + [0] * 4999})
+    huge = pd.DataFrame(
+        {
+            "task": -1,
+            "item": range(5000),
+            "price": 1.0,
+            "quality": 0.0,
+            "chosen": [1] + [0] * 4999,
+        }
+    )
     data = long(pd.concat([table, huge]))
-    assert sum(v.nbytes for v in vars(data).values() if isinstance(v, np.ndarray)) < 50 * 6800
+    assert (
+        sum(v.nbytes for v in vars(data).values() if isinstance(v, np.ndarray))
+        < 50 * 6800
+    )
 
 
 def test_splits_keep_people_whole_and_ignore_row_order(table, long):
@@ -133,7 +194,9 @@ def test_splits_keep_people_whole_and_ignore_row_order(table, long):
 
 def test_splits_by_time(table, long):
     days = pd.Timestamp("2026-12-01") - pd.to_timedelta(table["task"] // 7, "D")
-    early, late = long(table.assign(day=days.dt.strftime("%Y-%m-%d")), time="day").split(0.8, 0.2, by="time")
+    early, late = long(
+        table.assign(day=days.dt.strftime("%Y-%m-%d")), time="day"
+    ).split(0.8, 0.2, by="time")
     assert early.time.max() < late.time.min() and abs(len(late) - 120) < 7
     with pytest.raises(cl.DataError, match="order is not certain"):
         long(table.assign(day=days.dt.strftime("%d/%m/%Y")), time="day")

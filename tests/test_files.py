@@ -10,25 +10,56 @@ import choicelit as cl
 
 rng = np.random.default_rng(0)
 ITEMS, GRADES = ["café", "thé vert", "Müsli"], ["médiocre", "bon"]
-LONG = pd.DataFrame({"task": np.arange(240) // 3, "item": ITEMS * 80, "price": rng.uniform(1, 9, 240).round(2)})
-LONG["chosen"] = np.where(np.arange(240) % 3 == rng.integers(3, size=80).repeat(3), "yes", "no")
-WIDE = LONG.pivot(index="task", columns="item", values="price").add_prefix("price ").reset_index()
-WIDE = WIDE.assign(pick=LONG.query("chosen == 'yes'")["item"].to_numpy(), member=rng.choice(["yes", "no"], 80))
+LONG = pd.DataFrame(
+    {
+        "task": np.arange(240) // 3,
+        "item": ITEMS * 80,
+        "price": rng.uniform(1, 9, 240).round(2),
+    }
+)
+LONG["chosen"] = np.where(
+    np.arange(240) % 3 == rng.integers(3, size=80).repeat(3), "yes", "no"
+)
+WIDE = (
+    LONG.pivot(index="task", columns="item", values="price")
+    .add_prefix("price ")
+    .reset_index()
+)
+WIDE = WIDE.assign(
+    pick=LONG.query("chosen == 'yes'")["item"].to_numpy(),
+    member=rng.choice(["yes", "no"], 80),
+)
 SHOWN = [ITEMS, ITEMS[:2], ITEMS[1:]] * 20
-ANSWERS = pd.DataFrame({"options": map("|".join, SHOWN), "choice": [rng.choice(shown) for shown in SHOWN]})
+ANSWERS = pd.DataFrame(
+    {"options": map("|".join, SHOWN), "choice": [rng.choice(shown) for shown in SHOWN]}
+)
 ANSWERS = ANSWERS.assign(target="crêpe", participant=range(60))
-COUNTS = pd.DataFrame({"question": [1, 1, 1, 2, 2], "item": [*ITEMS, *ITEMS[:2]], "count": [9, 4, 7, 3, 12]})
-CASES = pd.DataFrame({"durée": rng.uniform(0, 9, 60).round(2), "insured": rng.choice(["yes", "no"], 60)})
-CASES["grade"] = np.where((CASES["durée"] > 4) & (CASES["insured"] == "yes"), "bon", "médiocre")
+COUNTS = pd.DataFrame(
+    {
+        "question": [1, 1, 1, 2, 2],
+        "item": [*ITEMS, *ITEMS[:2]],
+        "count": [9, 4, 7, 3, 12],
+    }
+)
+CASES = pd.DataFrame(
+    {"durée": rng.uniform(0, 9, 60).round(2), "insured": rng.choice(["yes", "no"], 60)}
+)
+CASES["grade"] = np.where(
+    (CASES["durée"] > 4) & (CASES["insured"] == "yes"), "bon", "médiocre"
+)
 
 
 def long(path):
-    return cl.Choices.from_long(path, set_id="task", item="item", chosen="chosen", features=["price"]).to_frame()
+    return cl.Choices.from_long(
+        path, set_id="task", item="item", chosen="chosen", features=["price"]
+    ).to_frame()
 
 
 def wide(path):
     features = {"price": "price {item}", "member": "member"}
-    return cl.Choices.from_wide(path, items=ITEMS, chosen="pick", features=features).to_frame()
+    return cl.Choices.from_wide(
+        path, items=ITEMS, chosen="pick", features=features
+    ).to_frame()
 
 
 def sorting(path):
@@ -61,15 +92,25 @@ SAVED = {
     "quoted decimal commas": lambda t: text(t, decimal=",").encode(),
     "byte-order mark": lambda t: text(t).encode("utf-8-sig"),
     "windows": lambda t: text(t).replace("\n", "\r\n").encode("cp1252"),
-    "excel's unicode text": lambda t: text(t, sep="\t").replace("\n", "\r\n").encode("utf-16"),
+    "excel's unicode text": lambda t: (
+        text(t, sep="\t").replace("\n", "\r\n").encode("utf-16")
+    ),
     "decomposed accents": lambda t: text(t).replace("é", "e\u0301").encode(),
     "title rows": lambda t: ("Étude 2026\nSecond wave\n\n" + text(t)).encode(),
-    "empty rows": lambda t: text(t).replace("\n", "\n\n" + "," * (t.shape[1] - 1) + "\n", 5).encode(),
-    "stray spaces": lambda t: text(t).replace(",", " , ").replace("|", " | ").replace("\n", " \n").encode(),
+    "empty rows": lambda t: (
+        text(t).replace("\n", "\n\n" + "," * (t.shape[1] - 1) + "\n", 5).encode()
+    ),
+    "stray spaces": lambda t: (
+        text(t).replace(",", " , ").replace("|", " | ").replace("\n", " \n").encode()
+    ),
     "capital headers": lambda t: text(t.rename(columns=str.upper)).encode(),
     "capital yes and no": lambda t: text(shouted(t)).encode(),
     "all at once": lambda t: (
-        ("Étude;;\n\n" + text(shouted(t).rename(columns=str.title), sep=";", decimal=",") + "\n\n")
+        (
+            "Étude;;\n\n"
+            + text(shouted(t).rename(columns=str.title), sep=";", decimal=",")
+            + "\n\n"
+        )
         .replace("\n", " \r\n")
         .encode("cp1252")
     ),
@@ -80,13 +121,22 @@ SAVED = {
 @pytest.mark.parametrize("way", [*SAVED, "workbook", "workbook with a merged title"])
 def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path, request):
     if kind == "answers" and way in ("windows", "all at once"):
-        request.applymarker(pytest.mark.xfail(reason="chardet takes this for Windows-1250, and crêpe becomes crępe"))
-    (table, read), path = KINDS[kind], tmp_path / ("t.csv" if way in SAVED else "t.xlsx")
+        request.applymarker(
+            pytest.mark.xfail(
+                reason="chardet takes this for Windows-1250, and crêpe becomes crępe"
+            )
+        )
+    (table, read), path = (
+        KINDS[kind],
+        tmp_path / ("t.csv" if way in SAVED else "t.xlsx"),
+    )
     if way in SAVED:
         path.write_bytes(SAVED[way](table))
     else:
         with pd.ExcelWriter(path) as book:
-            table.to_excel(book, sheet_name="data", index=False, startrow=2 * ("title" in way))
+            table.to_excel(
+                book, sheet_name="data", index=False, startrow=2 * ("title" in way)
+            )
             if "title" in way:
                 book.sheets["data"]["A1"] = "Étude 2026"
                 book.sheets["data"].merge_cells("A1:C1")
@@ -101,7 +151,9 @@ def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path, request):
 def test_naming_the_encoding_mends_what_detection_misjudges(way, tmp_path):
     table, read = KINDS["answers"]
     (tmp_path / "t.csv").write_bytes(SAVED[way](table))
-    pd.testing.assert_frame_equal(read(cl.read_table(tmp_path / "t.csv", encoding="cp1252")), read(table))
+    pd.testing.assert_frame_equal(
+        read(cl.read_table(tmp_path / "t.csv", encoding="cp1252")), read(table)
+    )
 
 
 @pytest.mark.parametrize("source", ["DataFrame", "t.csv", "t.xlsx"])
@@ -120,8 +172,13 @@ def test_a_stray_word_never_makes_a_category(kind, column, row, source, tmp_path
     table = table.astype({column: object})
     table.loc[row, column] = "tbc"
     if source != "DataFrame":
-        (table.to_csv if source == "t.csv" else table.to_excel)(path := tmp_path / source, index=False)
-    with pytest.raises(cl.DataError, match=f"{column}.*'tbc' in row {row + 2 * (source != 'DataFrame')}"):
+        (table.to_csv if source == "t.csv" else table.to_excel)(
+            path := tmp_path / source, index=False
+        )
+    with pytest.raises(
+        cl.DataError,
+        match=f"{column}.*'tbc' in row {row + 2 * (source != 'DataFrame')}",
+    ):
         read(table if source == "DataFrame" else path)
 
 

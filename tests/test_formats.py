@@ -25,13 +25,20 @@ TABLE = pd.DataFrame(
 
 
 def sets(source, **more):
-    data = cl.Choices.from_long(source, set_id="task", item="item", chosen="chosen", features=["price"], **more)
+    data = cl.Choices.from_long(
+        source, set_id="task", item="item", chosen="chosen", features=["price"], **more
+    )
     return data.to_frame().to_dict("list")
 
 
 def write_xml(path):
-    rows = ("".join(f"<{name}>{cell}</{name}>" for name, cell in row.items()) for row in TABLE.to_dict("records"))
-    path.write_text("<data>" + "".join(f"<row>{row}</row>" for row in rows) + "</data>", "utf-8")
+    rows = (
+        "".join(f"<{name}>{cell}</{name}>" for name, cell in row.items())
+        for row in TABLE.to_dict("records")
+    )
+    path.write_text(
+        "<data>" + "".join(f"<row>{row}</row>" for row in rows) + "</data>", "utf-8"
+    )
 
 
 def write_zstd(path):
@@ -47,7 +54,10 @@ def write_zipped_stata(path):
 
 
 WRITERS = {
-    **dict.fromkeys(["t.csv.bz2", "t.csv.xz", "t.csv.zip", "t.csv.tar.gz"], lambda p: TABLE.to_csv(p, index=False)),
+    **dict.fromkeys(
+        ["t.csv.bz2", "t.csv.xz", "t.csv.zip", "t.csv.tar.gz"],
+        lambda p: TABLE.to_csv(p, index=False),
+    ),
     "t.csv.zst": write_zstd,
     "t.sav": lambda path: pyreadstat.write_sav(TABLE, path),
     "t.dta": lambda path: TABLE.to_stata(path, write_index=False, version=118),
@@ -85,8 +95,14 @@ def test_value_labels_name_items_and_a_labelled_code_is_no_price(tmp_path):
     labels = {"item": {1: "café", 2: "None"}}
     pyreadstat.write_sav(coded, tmp_path / "t.sav", variable_value_labels=labels)
     assert sets(tmp_path / "t.sav") == sets(TABLE)
-    pyreadstat.write_sav(coded, tmp_path / "t.sav", variable_value_labels=labels | {"price": {1200: "refused"}})
-    with pytest.raises(cl.DataError, match="'price' should hold numbers, but has 'refused'"):
+    pyreadstat.write_sav(
+        coded,
+        tmp_path / "t.sav",
+        variable_value_labels=labels | {"price": {1200: "refused"}},
+    )
+    with pytest.raises(
+        cl.DataError, match="'price' should hold numbers, but has 'refused'"
+    ):
         sets(tmp_path / "t.sav")
 
 
@@ -131,14 +147,24 @@ WORDS = [
 ]
 
 
-MISJUDGED = {("crème tea", 1), ("España Perú", 500), ("from£5 tea", 1), ("from£5 tea", 500), ("crêpe café Müsli", 500)}
+MISJUDGED = {
+    ("crème tea", 1),
+    ("España Perú", 500),
+    ("from£5 tea", 1),
+    ("from£5 tea", 500),
+    ("crêpe café Müsli", 500),
+}
 
 
 @pytest.mark.parametrize("repeats", [1, 500])
 @pytest.mark.parametrize(("encoding", "words"), WORDS)
 def test_encodings_are_detected(encoding, words, repeats, tmp_path, request):
     if (words, repeats) in MISJUDGED:
-        request.applymarker(pytest.mark.xfail(reason="chardet takes this Windows-1252 file for another encoding"))
+        request.applymarker(
+            pytest.mark.xfail(
+                reason="chardet takes this Windows-1252 file for another encoding"
+            )
+        )
     table = pd.DataFrame({"item": words.split() * repeats}).assign(chosen=0, price=2.25)
     table.to_csv(tmp_path / "t.csv", encoding=encoding, index=False)
     assert cl.read_table(tmp_path / "t.csv")["item"].tolist() == words.split() * repeats
@@ -146,8 +172,12 @@ def test_encodings_are_detected(encoding, words, repeats, tmp_path, request):
 
 @pytest.mark.parametrize("rows", [4, 400])
 def test_prices_in_pounds_are_read_or_the_encoding_is_asked_for(rows, tmp_path):
-    table = pd.DataFrame({"task": [k // 2 for k in range(rows)], "item": ["a", "b"] * (rows // 2)})
-    table = table.assign(chosen=[1, 0] * (rows // 2), price=["£5", "£7.50"] * (rows // 2))
+    table = pd.DataFrame(
+        {"task": [k // 2 for k in range(rows)], "item": ["a", "b"] * (rows // 2)}
+    )
+    table = table.assign(
+        chosen=[1, 0] * (rows // 2), price=["£5", "£7.50"] * (rows // 2)
+    )
     table.to_csv(tmp_path / "t.csv", encoding="cp1252", index=False)
     try:
         found = sets(tmp_path / "t.csv")
@@ -158,13 +188,17 @@ def test_prices_in_pounds_are_read_or_the_encoding_is_asked_for(rows, tmp_path):
 
 
 def test_an_accent_after_a_long_plain_start(tmp_path):
-    (tmp_path / "t.csv").write_text("item,n\n" + "tea,1\n" * 100_000 + "thé,2\n", "utf-8")
+    (tmp_path / "t.csv").write_text(
+        "item,n\n" + "tea,1\n" * 100_000 + "thé,2\n", "utf-8"
+    )
     assert cl.read_table(tmp_path / "t.csv")["item"].iloc[-1] == "thé"
 
 
 def test_a_named_encoding_is_used_as_named(tmp_path):
     (tmp_path / "t.csv").write_text("item,n\nthé,1\n", "utf-8")
-    assert cl.read_table(tmp_path / "t.csv", encoding="cp1252")["item"].tolist() == ["thÃ©"]
+    assert cl.read_table(tmp_path / "t.csv", encoding="cp1252")["item"].tolist() == [
+        "thÃ©"
+    ]
     with pytest.raises(cl.DataError, match="Line 2 of t.csv is not ascii"):
         cl.read_table(tmp_path / "t.csv", encoding="ascii")
     with pytest.raises(cl.DataError, match="no encoding 'uft-8'"):
@@ -210,7 +244,13 @@ def test_one_text_cell_does_not_change_the_numbers_around_it(tmp_path):
     ],
 )
 def test_a_spreadsheet_error_is_never_data(column, cells, error, tmp_path):
-    table = TABLE.assign(**{column: pd.Series([error if cell == "error" else cell for cell in cells], dtype=object)})
+    table = TABLE.assign(
+        **{
+            column: pd.Series(
+                [error if cell == "error" else cell for cell in cells], dtype=object
+            )
+        }
+    )
     table.to_csv(tmp_path / "t.csv", index=False)
     for source in (table, tmp_path / "t.csv", workbook(tmp_path / "t.xlsx", table)):
         with pytest.raises(cl.DataError, match=f"Column '{column}'"):
@@ -240,6 +280,7 @@ def test_other_frames_are_read_by_column_name(kind, firms):
     assert sorter.score(reordered, "grade") == 1
     plan = cl.iia.design_survey(range(20), 2, random_state=0)
     surveys = [
-        cl.Survey.from_responses(cl.iia.simulate_answers(each, random_state=0)) for each in (plan, convert(plan))
+        cl.Survey.from_responses(cl.iia.simulate_answers(each, random_state=0))
+        for each in (plan, convert(plan))
     ]
     assert surveys[0].count.tolist() == surveys[1].count.tolist()

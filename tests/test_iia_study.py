@@ -32,7 +32,10 @@ def assert_size(p):
 
 
 def test_homogeneity_keeps_its_size_whether_or_not_iia_holds():
-    surveys = (cl.Survey.from_responses(simulate_answers(PLAN, sigma_p=k % 2, random_state=k)) for k in range(300))
+    surveys = (
+        cl.Survey.from_responses(simulate_answers(PLAN, sigma_p=k % 2, random_state=k))
+        for k in range(300)
+    )
     results = [homogeneity(survey, draws=199, random_state=0) for survey in surveys]
     assert_size([result.p_value for result in results])
     assert_size([result.participants["p_adjusted"].min() for result in results])
@@ -40,12 +43,27 @@ def test_homogeneity_keeps_its_size_whether_or_not_iia_holds():
 
 def test_conformity_matches_every_permutation():
     answers = np.array([list("aaab"), list("aabc"), list("aaab")])
-    table = pd.DataFrame({"target": np.arange(12) // 4, "participant": np.arange(12) % 4, "choice": answers.ravel()})
+    table = pd.DataFrame(
+        {
+            "target": np.arange(12) // 4,
+            "participant": np.arange(12) % 4,
+            "choice": answers.ravel(),
+        }
+    )
     surprise = -np.log((answers[:, :, None] == answers[:, None]).mean(2))
     centred = surprise - surprise.mean(1, keepdims=True)
-    every = [np.square(np.sum(rows, 0)).sum() for rows in itertools.product(*map(itertools.permutations, centred))]
-    result = homogeneity(cl.Survey.from_responses(table.assign(options="a|b|c")), draws=20_000, random_state=0)
-    assert result.parts["conformity"] == pytest.approx(np.mean(np.array(every) >= every[0] - 1e-9), abs=0.01)
+    every = [
+        np.square(np.sum(rows, 0)).sum()
+        for rows in itertools.product(*map(itertools.permutations, centred))
+    ]
+    result = homogeneity(
+        cl.Survey.from_responses(table.assign(options="a|b|c")),
+        draws=20_000,
+        random_state=0,
+    )
+    assert result.parts["conformity"] == pytest.approx(
+        np.mean(np.array(every) >= every[0] - 1e-9), abs=0.01
+    )
     assert np.allclose(result.participants["information"], surprise.sum(0))
 
 
@@ -53,21 +71,29 @@ def test_two_equal_camps_are_found():
     rng = np.random.default_rng(0)
     who, target = np.divmod(np.arange(60 * 15), 15)
     choice = np.where((rng.random(len(who)) < 0.75) == (who % 2 == 0), "a", "b")
-    table = pd.DataFrame({"participant": who, "target": target, "options": "a|b", "choice": choice})
+    table = pd.DataFrame(
+        {"participant": who, "target": target, "options": "a|b", "choice": choice}
+    )
     result = homogeneity(cl.Survey.from_responses(table), random_state=0)
     assert result.p_value == result.p_floor and "p ≤" in repr(result)
 
 
 def test_repeating_yourself_is_not_heterogeneity():
     answers = simulate_answers(PLAN, random_state=0)
-    result = homogeneity(cl.Survey.from_responses(pd.concat([answers] * 5)), random_state=0)
-    assert result.p_value > 0.05 and result.participants["answers"].sum() == 5 * len(answers)
+    result = homogeneity(
+        cl.Survey.from_responses(pd.concat([answers] * 5)), random_state=0
+    )
+    assert result.p_value > 0.05 and result.participants["answers"].sum() == 5 * len(
+        answers
+    )
 
 
 def test_homogeneity_needs_people_with_several_answers():
     with pytest.raises(cl.DataError, match="participant="):
         homogeneity(simulate_survey(3))
-    survey = cl.Survey.from_responses(simulate_answers(PLAN, random_state=0).assign(participant=range(len(PLAN))))
+    survey = cl.Survey.from_responses(
+        simulate_answers(PLAN, random_state=0).assign(participant=range(len(PLAN)))
+    )
     with pytest.warns(cl.DataWarning, match="not testable"):
         result = homogeneity(survey, draws=99)
     assert np.isnan(result.p_value) and not result.outliers
@@ -76,15 +102,21 @@ def test_homogeneity_needs_people_with_several_answers():
 def test_the_papers_homogeneity_check(dataset):
     survey = dataset("similarity_four_options")
     result = homogeneity(survey, "ppc", random_state=0)
-    assert result.p_value == pytest.approx(0.0315, abs=0.008) and result.outliers == [822]
-    assert homogeneity(survey.without(822), "ppc", random_state=0).p_value == pytest.approx(0.27, abs=0.03)
+    assert result.p_value == pytest.approx(0.0315, abs=0.008) and result.outliers == [
+        822
+    ]
+    assert homogeneity(
+        survey.without(822), "ppc", random_state=0
+    ).p_value == pytest.approx(0.27, abs=0.03)
 
 
 @pytest.mark.filterwarnings("ignore:.*set aside")
 @pytest.mark.parametrize("repeats", ["one question", "several questions"])
 def test_the_exact_test_keeps_its_size_when_people_answer_again(repeats):
     """Each person has lasting Gumbel tastes, so the population obeys IIA and her own answers are dependent."""
-    shown = np.array([[1, 1, 1, 1], [0, 1, 1, 1], [1, 0, 1, 1], [1, 1, 0, 1], [1, 1, 1, 0]], bool)
+    shown = np.array(
+        [[1, 1, 1, 1], [0, 1, 1, 1], [1, 0, 1, 1], [1, 1, 0, 1], [1, 1, 1, 0]], bool
+    )
     options = np.array(["|".join(np.array(list("abcd"))[row]) for row in shown])
     target, who, turn = np.indices((4, 50, 4)).reshape(3, -1)
     question = who % 5 if repeats == "one question" else (who % 5 + turn // 2) % 5
@@ -92,8 +124,17 @@ def test_the_exact_test_keeps_its_size_when_people_answer_again(repeats):
     for seed in range(150):
         rng = np.random.default_rng(seed)
         taste = rng.normal(size=(4, 1, 4)) + rng.gumbel(size=(4, 50, 4))
-        choice = np.array(list("abcd"))[np.where(shown[question], taste[target, who], -np.inf).argmax(1)]
-        table = pd.DataFrame({"target": target, "participant": who, "options": options[question], "choice": choice})
+        choice = np.array(list("abcd"))[
+            np.where(shown[question], taste[target, who], -np.inf).argmax(1)
+        ]
+        table = pd.DataFrame(
+            {
+                "target": target,
+                "participant": who,
+                "options": options[question],
+                "choice": choice,
+            }
+        )
         for found, participant in ((known, "participant"), (pooled, None)):
             survey = cl.Survey.from_responses(table, participant=participant)
             found.append(goodness_of_fit(survey, draws=99, random_state=rng).p_value)
@@ -102,11 +143,19 @@ def test_the_exact_test_keeps_its_size_when_people_answer_again(repeats):
 
 
 def test_a_violation_made_by_a_few_clickers_goes_with_them():
-    plan = design_survey(range(200), 200, answers=20, per_participant=200, random_state=0)
-    survey = cl.Survey.from_responses(simulate_answers(plan, sigma=3, clickers=range(1, 11), random_state=0))
+    plan = design_survey(
+        range(200), 200, answers=20, per_participant=200, random_state=0
+    )
+    survey = cl.Survey.from_responses(
+        simulate_answers(plan, sigma=3, clickers=range(1, 11), random_state=0)
+    )
     result = robustness(survey, random_state=0)
     assert sorted(result.outliers) == list(range(1, 11))
-    assert goodness_of_fit(survey, random_state=0).p_value < 0.01 < result.without_outliers.p_value
+    assert (
+        goodness_of_fit(survey, random_state=0).p_value
+        < 0.01
+        < result.without_outliers.p_value
+    )
     assert 0.08 < result.click_ceiling < 0.14 and result.share_explained > 0.5
 
 
@@ -115,36 +164,54 @@ def test_without():
     survey = cl.Survey.from_responses(answers)
     left = survey.without([1, 2])
     assert left.n_responses == (answers["participant"] > 2).sum()
-    assert left.participants[left.participant].tolist() == answers.query("participant > 2")["participant"].tolist()
+    assert (
+        left.participants[left.participant].tolist()
+        == answers.query("participant > 2")["participant"].tolist()
+    )
     with pytest.raises(cl.DataError, match="'nobody'"):
         survey.without("nobody")
 
 
 def test_the_multiplicative_simulator_scales_the_log_odds():
-    counts = simulate_survey(2000, 10**9, sigma=0.5, sigma_m=0.2, design=("abc", "abc"), random_state=0).count
+    counts = simulate_survey(
+        2000, 10**9, sigma=0.5, sigma_m=0.2, design=("abc", "abc"), random_state=0
+    ).count
     logs = np.log(counts.reshape(-1, 2, 3))
     gaps = logs[..., 1:] - logs[..., :1]
     stretch = (gaps[:, 1] / gaps[:, 0])[(np.abs(gaps[:, 0]) > 0.1).all(1)]
-    assert np.allclose(*stretch.T, atol=0.01) and np.allclose([stretch.mean(), stretch.std()], [1, 0.2], atol=0.02)
+    assert np.allclose(*stretch.T, atol=0.01) and np.allclose(
+        [stretch.mean(), stretch.std()], [1, 0.2], atol=0.02
+    )
 
 
-@pytest.mark.parametrize(("targets", "per_participant"), [(7, 3), (7, 100), (30, 20), (["x", "y"], 1)])
+@pytest.mark.parametrize(
+    ("targets", "per_participant"), [(7, 3), (7, 100), (30, 20), (["x", "y"], 1)]
+)
 def test_a_plan_is_balanced_and_testable(targets, per_participant):
-    plan = design_survey(range(30), targets, answers=9, per_participant=per_participant, random_state=0)
+    plan = design_survey(
+        range(30), targets, answers=9, per_participant=per_participant, random_state=0
+    )
     load = plan["participant"].value_counts()
     assert load.max() <= min(per_participant, load.min() + 1)
     assert not plan.duplicated(["participant", "target"]).any()
-    assert not any(target in options for target, options in zip(plan["target"], plan["options"], strict=True))
+    assert not any(
+        target in options
+        for target, options in zip(plan["target"], plan["options"], strict=True)
+    )
     survey = cl.Survey.from_responses(simulate_answers(plan, sigma=0, random_state=0))
     assert set(np.bincount(survey.question, survey.count)) == {9}
     assert set(goodness_of_fit(survey, "asymptotic").blocks["df"]) == {8}
 
 
 def test_a_plan_survives_a_csv_file(tmp_path):
-    answers = simulate_answers(design_survey(["a|b", "it's", "c, d", "None", "007"], 2, answers=3), sigma=0)
+    answers = simulate_answers(
+        design_survey(["a|b", "it's", "c, d", "None", "007"], 2, answers=3), sigma=0
+    )
     answers.to_csv(tmp_path / "plan.csv", index=False)
     assert (
-        cl.Survey.from_responses(tmp_path / "plan.csv").to_frame().equals(cl.Survey.from_responses(answers).to_frame())
+        cl.Survey.from_responses(tmp_path / "plan.csv")
+        .to_frame()
+        .equals(cl.Survey.from_responses(answers).to_frame())
     )
 
 
@@ -160,35 +227,72 @@ def test_hopeless_plans_are_refused():
 def test_power_is_that_of_the_real_test():
     settings = {"sigma_p": 0.3, "perturb_first": True}
     surveys = (simulate_survey(10, 30, **settings, random_state=k) for k in range(300))
-    real = np.mean([goodness_of_fit(survey, draws=499, random_state=0).p_value <= 0.05 for survey in surveys])
-    assert power(0.3, 10, 30, runs=1000, random_state=0).power == pytest.approx(real, abs=0.09)
-    assert power(0, 10, 30, runs=1000, random_state=0).power == pytest.approx(0.05, abs=0.025)
+    real = np.mean(
+        [
+            goodness_of_fit(survey, draws=499, random_state=0).p_value <= 0.05
+            for survey in surveys
+        ]
+    )
+    assert power(0.3, 10, 30, runs=1000, random_state=0).power == pytest.approx(
+        real, abs=0.09
+    )
+    assert power(0, 10, 30, runs=1000, random_state=0).power == pytest.approx(
+        0.05, abs=0.025
+    )
 
 
 @pytest.mark.parametrize("given", [{"answers": 20}, {"targets": 8}])
 def test_a_solved_size_has_the_power_asked_for(given):
     size = power(0.3, **given, random_state=0)
-    assert power(0.3, size.targets, size.answers, runs=500, random_state=1).power == pytest.approx(0.8, abs=0.1)
+    assert power(
+        0.3, size.targets, size.answers, runs=500, random_state=1
+    ).power == pytest.approx(0.8, abs=0.1)
 
 
 def test_the_report_is_one_inert_file(tmp_path):
-    names = ["<script>alert(1)</script>", "<img src=x>", "$\\frac{$", "A & B", "寿司", '"><b>']
-    answers = simulate_answers(design_survey(names, answers=40, random_state=0), sigma_p=1.5, random_state=0)
-    result = report(cl.Survey.from_responses(answers.assign(participant=answers["participant"].map("<i>{}".format))))
+    names = [
+        "<script>alert(1)</script>",
+        "<img src=x>",
+        "$\\frac{$",
+        "A & B",
+        "寿司",
+        '"><b>',
+    ]
+    answers = simulate_answers(
+        design_survey(names, answers=40, random_state=0), sigma_p=1.5, random_state=0
+    )
+    result = report(
+        cl.Survey.from_responses(
+            answers.assign(participant=answers["participant"].map("<i>{}".format))
+        )
+    )
     result.save(tmp_path / "report.html")
     page = BeautifulSoup((tmp_path / "report.html").read_text("utf-8"), "html.parser")
-    assert not page.select("script, b, i, link, a") and len(images := page.select("img")) == 4
+    assert (
+        not page.select("script, b, i, link, a")
+        and len(images := page.select("img")) == 4
+    )
     assert set(result.test.worst(5).index) <= {cell.text for cell in page.select("th")}
-    drawn = [ElementTree.fromstring(base64.b64decode(image["src"].split(",")[1])) for image in images]
+    drawn = [
+        ElementTree.fromstring(base64.b64decode(image["src"].split(",")[1]))
+        for image in images
+    ]
     assert f"Block {result.test.worst(1).index[0]}" in "".join(drawn[1].itertext())
-    assert "p ≤ 0.0001" in page.text and f"choicelit {cl.__version__} (random seed {result.seed})" in page.text
+    assert (
+        "p ≤ 0.0001" in page.text
+        and f"choicelit {cl.__version__} (random seed {result.seed})" in page.text
+    )
 
 
 def test_the_stated_seed_repeats_the_report():
-    survey = cl.Survey.from_responses(simulate_answers(pd.concat([PLAN] * 2), sigma_p=0.5, random_state=0))
+    survey = cl.Survey.from_responses(
+        simulate_answers(pd.concat([PLAN] * 2), sigma_p=0.5, random_state=0)
+    )
     first = report(survey)
     assert repr(report(survey, random_state=first.seed)) == repr(first)
-    assert cl.iia.posterior(survey, random_state=first.seed).summary.equals(first.posterior.summary)
+    assert cl.iia.posterior(survey, random_state=first.seed).summary.equals(
+        first.posterior.summary
+    )
     assert "on all 1,200 answers" in first.methods
 
 
@@ -196,5 +300,7 @@ def test_the_report_of_an_untestable_survey(tmp_path):
     with pytest.warns(cl.DataWarning, match="Not testable"):
         result = report(simulate_survey(1, design=["abc"], random_state=0))
     result.save(tmp_path / "report.html")
-    assert result.posterior is None and "also ask" in (text := (tmp_path / "report.html").read_text("utf-8"))
+    assert result.posterior is None and "also ask" in (
+        text := (tmp_path / "report.html").read_text("utf-8")
+    )
     assert "p = " not in text

@@ -39,13 +39,19 @@ def log():
 @pytest.fixture
 def read(tmp_path):
     def read(table, name="train.csv", written=(), **options):
-        text = table if isinstance(table, str) else table.to_csv(index=False, na_rep="NULL", **dict(written))
+        text = (
+            table
+            if isinstance(table, str)
+            else table.to_csv(index=False, na_rep="NULL", **dict(written))
+        )
         if name.endswith(".zip"):
             with zipfile.ZipFile(tmp_path / name, "w") as archive:
                 archive.writestr("train.csv", text)
         else:
             (tmp_path / name).write_text(text)
-        return read_expedia(tmp_path / name, **options).to_frame().reset_index(drop=True)
+        return (
+            read_expedia(tmp_path / name, **options).to_frame().reset_index(drop=True)
+        )
 
     return read
 
@@ -63,31 +69,54 @@ def test_filters_and_features(log, read):
     ]
     assert_allclose(
         table[["set_id", "item", "chosen", "log_price"]].astype(float),
-        expected[["srch_id", "prop_id", "click_bool"]].assign(p=np.log1p(expected["price_usd"])),
+        expected[["srch_id", "prop_id", "click_bool"]].assign(
+            p=np.log1p(expected["price_usd"])
+        ),
     )
-    assert (table["prop_review_score_missing"] == (table["item"] == 101)).all() and table["rivals_dearer"].sum() == 20
-    assert set(read(log, label="booking", max_items=3)["set_id"]) == {k for k in range(2, 61, 2) if k % 3 and k % 5 < 2}
-    drawn = [set(read(log, sample=7, random_state=seed)["set_id"]) for seed in (0, 0, 1)]
+    assert (
+        table["prop_review_score_missing"] == (table["item"] == 101)
+    ).all() and table["rivals_dearer"].sum() == 20
+    assert set(read(log, label="booking", max_items=3)["set_id"]) == {
+        k for k in range(2, 61, 2) if k % 3 and k % 5 < 2
+    }
+    drawn = [
+        set(read(log, sample=7, random_state=seed)["set_id"]) for seed in (0, 0, 1)
+    ]
     assert len(drawn[0]) == 7 and drawn[0] == drawn[1] != drawn[2]
 
 
 def test_no_feature_depends_on_an_outcome_or_the_display(log, read):
-    other = log.assign(gross_bookings_usd=1.0, booking_bool=0, random_bool=1, position=log["position"] * 2)
+    other = log.assign(
+        gross_bookings_usd=1.0,
+        booking_bool=0,
+        random_bool=1,
+        position=log["position"] * 2,
+    )
     assert read(other).equals(read(log))
 
 
 def test_pieces_order_and_layout_do_not_matter(log, read, monkeypatch):
     clean = read(log)
     monkeypatch.setattr(streams, "_ROWS", 17)
-    assert read(log.sample(frac=1, random_state=0)).equals(clean) and read(log, "train.csv.zip").equals(clean)
-    assert read(log.rename(columns=str.upper), written={"sep": ";", "decimal": ","}).equals(clean)
+    assert read(log.sample(frac=1, random_state=0)).equals(clean) and read(
+        log, "train.csv.zip"
+    ).equals(clean)
+    assert read(
+        log.rename(columns=str.upper), written={"sep": ";", "decimal": ","}
+    ).equals(clean)
     with pytest.warns(cl.DataWarning, match="title row"):
-        assert read("Expedia\n\n" + log.to_csv(index=False) + ",,,,,,,,,\n").equals(clean)
+        assert read("Expedia\n\n" + log.to_csv(index=False) + ",,,,,,,,,\n").equals(
+            clean
+        )
 
 
 @pytest.mark.parametrize("rows", [1000, 231])
-def test_a_file_cut_anywhere_in_its_last_line_loses_only_that_search(log, read, monkeypatch, rows):
-    monkeypatch.setattr(streams, "_ROWS", rows)  # at 231, the last line is a piece by itself
+def test_a_file_cut_anywhere_in_its_last_line_loses_only_that_search(
+    log, read, monkeypatch, rows
+):
+    monkeypatch.setattr(
+        streams, "_ROWS", rows
+    )  # at 231, the last line is a piece by itself
     text, expected = (
         log[log["srch_id"] <= 58].to_csv(index=False, na_rep="NULL"),
         read(log[log["srch_id"] < 58], label="booking"),
@@ -102,7 +131,9 @@ def test_faults_are_named(log, read):
     for table, said in [
         (log.drop(columns="click_bool"), "no column 'click_bool'"),
         (
-            log.assign(price_usd=log["price_usd"].astype(object).mask(log.index == 1, "ask")),
+            log.assign(
+                price_usd=log["price_usd"].astype(object).mask(log.index == 1, "ask")
+            ),
             "'price_usd'.*'ask' in row 3",
         ),
         (log.assign(click_bool=log["click_bool"].mask(log.index == 4)), "Row 6"),
@@ -114,13 +145,24 @@ def test_faults_are_named(log, read):
 
 
 def test_the_head_of_the_real_file():
-    if not (path := Path(os.environ.get("CHOICELIT_DATA", ""), "expedia_train_head.csv")).exists():
-        pytest.skip("needs expedia_train_head.csv in the folder that CHOICELIT_DATA names")
+    if not (
+        path := Path(os.environ.get("CHOICELIT_DATA", ""), "expedia_train_head.csv")
+    ).exists():
+        pytest.skip(
+            "needs expedia_train_head.csv in the folder that CHOICELIT_DATA names"
+        )
     with pytest.warns(cl.DataWarning, match="cut short"):
         data = read_expedia(path)
     table = pd.read_csv(path)
-    clicks = table[table["srch_id"] != table["srch_id"].iloc[-1]].groupby("srch_id")["click_bool"].agg(["sum", "size"])
-    assert dict(zip(data.set_ids, data.sizes, strict=True)) == clicks.query("sum == 1")["size"].to_dict()
+    clicks = (
+        table[table["srch_id"] != table["srch_id"].iloc[-1]]
+        .groupby("srch_id")["click_bool"]
+        .agg(["sum", "size"])
+    )
+    assert (
+        dict(zip(data.set_ids, data.sizes, strict=True))
+        == clicks.query("sum == 1")["size"].to_dict()
+    )
 
 
 def test_outbrain(tmp_path):
@@ -136,10 +178,15 @@ def test_outbrain(tmp_path):
     for name, text in files.items():
         (tmp_path / f"{name}.csv").write_text(text)
     table = read_outbrain(tmp_path).to_frame()
-    assert table["item"].tolist() == [10, 11, 10, 11, 12] and table["person"].tolist() == ["0012"] * 2 + ["12e3"] * 3
+    assert (
+        table["item"].tolist() == [10, 11, 10, 11, 12]
+        and table["person"].tolist() == ["0012"] * 2 + ["12e3"] * 3
+    )
     assert_allclose(table["topic_similarity"], [0.6, 0.8 / np.sqrt(2), 0, 0, 0])
     assert_allclose(table["log_age"], np.log1p([3, 0, 4, 0, 0]), atol=1e-6)
-    assert table[["same_source", "same_publisher", "log_age_missing", "mobile"]].T.to_numpy().tolist() == [
+    assert table[
+        ["same_source", "same_publisher", "log_age_missing", "mobile"]
+    ].T.to_numpy().tolist() == [
         [1, 0, 0, 0, 0],
         [1, 1, 0, 0, 0],
         [0, 0, 0, 0, 1],

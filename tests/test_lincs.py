@@ -7,25 +7,37 @@ import pytest
 
 from choicelit.mcda import NCS, MRSort, read_lincs, write_lincs
 
-lincs = pytest.importorskip("lincs", reason="needs lincs, from the bench extra").classification
+lincs = pytest.importorskip(
+    "lincs", reason="needs lincs, from the bench extra"
+).classification
 WAYS, TYPES = lincs.Criterion.PreferenceDirection, lincs.Criterion.ValueType
 
 
 def table_of(problem, alternatives):
     alternatives.dump(problem, text := io.StringIO())
-    return pd.read_csv(io.StringIO(text.getvalue()), index_col="name", keep_default_na=False)
+    return pd.read_csv(
+        io.StringIO(text.getvalue()), index_col="name", keep_default_na=False
+    )
 
 
 def generated(seed):
-    settings = {"normalized_min_max": False, "allowed_value_types": [TYPES.real, TYPES.integer, TYPES.enumerated]}
+    settings = {
+        "normalized_min_max": False,
+        "allowed_value_types": [TYPES.real, TYPES.integer, TYPES.enumerated],
+    }
     ways = [WAYS.increasing, WAYS.decreasing, WAYS.single_peaked]
-    problem = lincs.generate_problem(5, 3, seed, allowed_preference_directions=ways, **settings)
+    problem = lincs.generate_problem(
+        5, 3, seed, allowed_preference_directions=ways, **settings
+    )
     model = lincs.generate_mrsort_model(problem, seed)
     return problem, model, lincs.generate_alternatives(problem, model, 300, seed)
 
 
 def ours(tmp_path, problem, model):
-    with open(tmp_path / "p.yml", "w") as first, open(tmp_path / "m.yml", "w") as second:
+    with (
+        open(tmp_path / "p.yml", "w") as first,
+        open(tmp_path / "m.yml", "w") as second,
+    ):
         problem.dump(first)
         model.dump(problem, second)
     return read_lincs(tmp_path / "p.yml", tmp_path / "m.yml")
@@ -47,9 +59,16 @@ def test_we_sort_as_lincs_does(tmp_path, seed, learned):
 @pytest.mark.filterwarnings("ignore::choicelit.errors.DataWarning")
 def test_lincs_sorts_as_we_do(tmp_path, seed, learner):
     problem, model, cases = generated(seed)
-    table, known = table_of(problem, cases), learner.from_rule(ours(tmp_path, problem, model))
-    grades = table["category"].mask(table.reset_index().index % 10 == 0, known.categories_[1])
-    fitted = known.set_params(random_state=0).fit(table.drop(columns="category"), grades)
+    table, known = (
+        table_of(problem, cases),
+        learner.from_rule(ours(tmp_path, problem, model)),
+    )
+    grades = table["category"].mask(
+        table.reset_index().index % 10 == 0, known.categories_[1]
+    )
+    fitted = known.set_params(random_state=0).fit(
+        table.drop(columns="category"), grades
+    )
     write_lincs(fitted.rule_, tmp_path / "p.yml", tmp_path / "m.yml")
     with open(tmp_path / "p.yml") as first, open(tmp_path / "m.yml") as second:
         problem = lincs.Problem.load(first)

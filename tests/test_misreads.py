@@ -10,13 +10,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 import choicelit as cl
 
 ROLES = {"set_id": "task", "item": "item", "chosen": "chosen", "features": ["price"]}
-PAIRS = pd.DataFrame({"task": [1, 1, 2, 2], "item": list("abab"), "chosen": [1, 0, 0, 1]})
+PAIRS = pd.DataFrame(
+    {"task": [1, 1, 2, 2], "item": list("abab"), "chosen": [1, 0, 0, 1]}
+)
 
 
 @pytest.fixture
 def saved(tmp_path):
     def save(content, **options):
-        text = content if isinstance(content, str) else content.to_csv(index=False, **options)
+        text = (
+            content
+            if isinstance(content, str)
+            else content.to_csv(index=False, **options)
+        )
         (tmp_path / "t.csv").write_text(text, "utf-8")
         return tmp_path / "t.csv"
 
@@ -32,7 +38,10 @@ def prices(source):
     ("price", "other"),
     [
         (["$950", "$1,200", "$1,500", "$800"], ["1,3", "1,3", "2", "2"]),
-        (["1,125", "2,375", "1,500", "3"], ["52.5196", "52.5196", "48.1374", "48.1374"]),
+        (
+            ["1,125", "2,375", "1,500", "3"],
+            ["52.5196", "52.5196", "48.1374", "48.1374"],
+        ),
         (["1.125", "2.375", "1.500", "3"], ["1,3", "1,3", "2", "2"]),
     ],
 )
@@ -44,7 +53,9 @@ def test_another_column_never_settles_the_decimal_mark(saved, separator, price, 
 
 
 def test_thousands_beside_a_latitude(saved):
-    path = saved(PAIRS.assign(price=["950", "1.200", "1.500", "800"], latitude=52.5196), sep=";")
+    path = saved(
+        PAIRS.assign(price=["950", "1.200", "1.500", "800"], latitude=52.5196), sep=";"
+    )
     with pytest.raises(cl.DataError, match="two ways"):
         prices(path)
     assert prices(cl.read_table(path, decimal=",")) == [950, 1200, 1500, 800]
@@ -53,7 +64,9 @@ def test_thousands_beside_a_latitude(saved):
 @pytest.mark.parametrize("decimal", ".,")
 def test_every_row_is_parsed_exactly(saved, decimal):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"x": rng.normal(size=3000), "y": 10 ** rng.uniform(-30, 30, 3000)})
+    table = pd.DataFrame(
+        {"x": rng.normal(size=3000), "y": 10 ** rng.uniform(-30, 30, 3000)}
+    )
     assert_array_equal(cl.read_table(saved(table, sep=";", decimal=decimal)), table)
 
 
@@ -61,7 +74,9 @@ def test_every_row_is_parsed_exactly(saved, decimal):
 @pytest.mark.parametrize(("usual", "odd"), [("950,4", "1,200,5"), ("950,", "1,200,")])
 def test_a_row_wider_than_the_header_is_named(saved, padding, usual, odd):
     rows = [f"a,{usual}"] * (1 + padding) + [f"b,{odd}", f"c,{usual}"]
-    with pytest.raises(cl.DataError, match=f"row {3 + padding} has 4 cells, but the header has 3"):
+    with pytest.raises(
+        cl.DataError, match=f"row {3 + padding} has 4 cells, but the header has 3"
+    ):
         cl.read_table(saved("\n".join(["item,price,rating", *rows])))
 
 
@@ -76,14 +91,21 @@ def test_rows_that_are_all_too_wide_are_refused_unless_they_end_in_a_separator(s
     ("text", "separator"),
     [
         ("Margin\tDebt\n1\t10.5\t3\n2\t0.6\t5\n", "\t"),
-        ('"Margin" "Debt" "Audit"\n"F 1" 10.5 3 "very good"\n"F 2" 0.6 5 "poor"\n', " "),
+        (
+            '"Margin" "Debt" "Audit"\n"F 1" 10.5 3 "very good"\n"F 2" 0.6 5 "poor"\n',
+            " ",
+        ),
     ],
 )
 def test_the_row_names_of_r(saved, text, separator):
-    pd.testing.assert_frame_equal(cl.read_table(saved(text)), pd.read_csv(saved(text), sep=separator))
+    pd.testing.assert_frame_equal(
+        cl.read_table(saved(text)), pd.read_csv(saved(text), sep=separator)
+    )
 
 
-@pytest.mark.parametrize("closing", ['the 12" one', 'about 12"', '"yes, quite"', "never closed"])
+@pytest.mark.parametrize(
+    "closing", ['the 12" one', 'about 12"', '"yes, quite"', "never closed"]
+)
 @pytest.mark.parametrize("gap", [1, 400])
 @pytest.mark.parametrize("last", [True, False])
 def test_a_stray_quote_is_named(saved, closing, gap, last):
@@ -91,14 +113,26 @@ def test_a_stray_quote_is_named(saved, closing, gap, last):
     comments[300] = '"hard to say'
     comments[300 + gap] = closing
     layout = "R{},apple,pear|fig,fig,{}" if last else "R{},{},apple,pear|fig,fig"
-    header = "participant,target,options,choice,comment" if last else "participant,comment,target,options,choice"
-    lines = [header, *(layout.format(row, comment) for row, comment in enumerate(comments))]
+    header = (
+        "participant,target,options,choice,comment"
+        if last
+        else "participant,comment,target,options,choice"
+    )
+    lines = [
+        header,
+        *(layout.format(row, comment) for row, comment in enumerate(comments)),
+    ]
     with pytest.raises(cl.DataError, match="row 302"):
         cl.Survey.from_responses(saved("\n".join(lines)))
 
 
 def test_comments_may_hold_line_breaks_commas_and_quotes(saved):
-    comments = ["one,\ntwo, three, four, five, six", 'a 12" one\n\nthanks', "ranks:\n1,2", "\n"]
+    comments = [
+        "one,\ntwo, three, four, five, six",
+        'a 12" one\n\nthanks',
+        "ranks:\n1,2",
+        "\n",
+    ]
     table = cl.read_table(saved(PAIRS.assign(price=[1, 2, 3, 4], comment=comments)))
     assert table["comment"].tolist()[:3] == comments[:3]
 
@@ -133,31 +167,63 @@ QUANTITIES = {
 
 @pytest.mark.parametrize("levels", [4, 120])
 @pytest.mark.parametrize("kind", QUANTITIES)
-def test_money_times_and_dates_are_never_taken_for_categories(table, kind, levels, tmp_path):
-    table = table[:120].assign(price=pd.Series([QUANTITIES[kind](10 + k % levels) for k in range(120)], dtype=object))
+def test_money_times_and_dates_are_never_taken_for_categories(
+    table, kind, levels, tmp_path
+):
+    table = table[:120].assign(
+        price=pd.Series(
+            [QUANTITIES[kind](10 + k % levels) for k in range(120)], dtype=object
+        )
+    )
     table.to_excel(tmp_path / "t.xlsx", index=False)
     for source in (table, tmp_path / "t.xlsx"):
         if kind == "duration" and source is not table:
             continue  # pandas writes those as numbers of days
-        with pytest.raises(cl.DataError, match="'price' should hold numbers.*categorical="):
+        with pytest.raises(
+            cl.DataError, match="'price' should hold numbers.*categorical="
+        ):
             prices(source)
-        assert len(cl.Choices.from_long(source, **ROLES, categorical=["price"]).levels["price"]) == levels
+        assert (
+            len(
+                cl.Choices.from_long(source, **ROLES, categorical=["price"]).levels[
+                    "price"
+                ]
+            )
+            == levels
+        )
 
 
 @pytest.mark.parametrize(
-    "levels", [["1 year", "2 years"], ["under $25k", "$25k-$50k", "$50k+"], [f"zone {k}" for k in range(40)]]
+    "levels",
+    [
+        ["1 year", "2 years"],
+        ["under $25k", "$25k-$50k", "$50k+"],
+        [f"zone {k}" for k in range(40)],
+    ],
 )
 def test_levels_with_figures_stay_categories(table, levels):
-    data = cl.Choices.from_long(table.assign(price=np.resize(levels, len(table))), **ROLES)
+    data = cl.Choices.from_long(
+        table.assign(price=np.resize(levels, len(table))), **ROLES
+    )
     assert set(data.levels["price"]) == set(levels)
 
 
 @pytest.mark.parametrize("kind", [int, float])
 def test_a_level_is_one_level_whichever_column_it_is_in(saved, kind):
-    table = pd.DataFrame({"A_w": np.array([3, 2, 1], kind), "B_w": ["3", "none", "1"], "pick": list("BAB")})
+    table = pd.DataFrame(
+        {
+            "A_w": np.array([3, 2, 1], kind),
+            "B_w": ["3", "none", "1"],
+            "pick": list("BAB"),
+        }
+    )
     for source in (table, saved(table)):
         data = cl.Choices.from_wide(
-            source, items=["A", "B"], chosen="pick", features={"w": "{item}_w"}, categorical="w"
+            source,
+            items=["A", "B"],
+            chosen="pick",
+            features={"w": "{item}_w"},
+            categorical="w",
         )
         assert data.levels["w"].tolist() == [1, 2, 3, "none"]
         assert data.to_frame()["w"].tolist() == [3, 3, 2, "none", 1, 1]
@@ -168,7 +234,9 @@ def test_what_fills_an_unused_row_is_no_level(table, long, role):
     filler = table["item"] == "c"
     if "available" in role:
         filler &= table["chosen"] == 0
-    table = table.assign(level=1 + (table["quality"] > 0) + (table["quality"] > 1), shown=~filler)
+    table = table.assign(
+        level=1 + (table["quality"] > 0) + (table["quality"] > 1), shown=~filler
+    )
     fits = []
     for value in (0, np.nan):
         filled = table.assign(level=table["level"].mask(filler, value))
@@ -180,13 +248,24 @@ def test_what_fills_an_unused_row_is_no_level(table, long, role):
 
 @pytest.mark.parametrize("column", ["item", "colour", "who"])
 def test_one_label_typed_two_ways(table, long, column):
-    table = table.assign(colour=np.resize(["red", "blue"], len(table)), who="p" + (table["task"] // 6).astype(str))
+    table = table.assign(
+        colour=np.resize(["red", "blue"], len(table)),
+        who="p" + (table["task"] // 6).astype(str),
+    )
     roles = {"features": ["price", "colour"], "person": "who"}
     first_set = table["task"] == 0
-    spaced = table.assign(**{column: table[column].mask(first_set, table[column] + " ")})
-    pd.testing.assert_frame_equal(long(spaced, **roles).to_frame(), long(table, **roles).to_frame())
-    shouted = table.assign(**{column: table[column].mask(first_set, table[column].str.upper())})
-    with pytest.raises(cl.DataError, match=f"'{column}'.*differ only in case.*category"):
+    spaced = table.assign(
+        **{column: table[column].mask(first_set, table[column] + " ")}
+    )
+    pd.testing.assert_frame_equal(
+        long(spaced, **roles).to_frame(), long(table, **roles).to_frame()
+    )
+    shouted = table.assign(
+        **{column: table[column].mask(first_set, table[column].str.upper())}
+    )
+    with pytest.raises(
+        cl.DataError, match=f"'{column}'.*differ only in case.*category"
+    ):
         long(shouted, **roles)
     kept = long(shouted.astype({column: "category"}), **roles).to_frame()
     assert kept[column.replace("who", "person")].tolist() == shouted[column].tolist()
@@ -197,6 +276,8 @@ def test_items_shown_side_by_side_may_differ_only_in_case(table, long):
 
 
 def test_a_blank_does_not_turn_yes_and_no_into_three_levels(table, long):
-    member = pd.Series(np.resize(["yes", "no"], len(table))).mask(table.index == 7, "N/A")
+    member = pd.Series(np.resize(["yes", "no"], len(table))).mask(
+        table.index == 7, "N/A"
+    )
     with pytest.raises(cl.DataError, match="'member' is blank in row 7"):
         long(table.assign(member=member), features=["member"])

@@ -20,11 +20,18 @@ def by_hand(printed, case, categories, scale=()):
     for k, category in enumerate(categories[1:]):
         total = 0
         for line in printed.splitlines()[5:]:
-            name, weight, rest = re.match(r"(\S+) +m\w+(?: \(inferred\))? +(\S+) +(.*)", line).groups()
+            name, weight, rest = re.match(
+                r"(\S+) +m\w+(?: \(inferred\))? +(\S+) +(.*)", line
+            ).groups()
             test = re.findall(r"[≥≤] \S+|\w+", rest)[k]
             if test[0] in "≥≤":
-                value, limit = (scale.index(x) if x in scale else float(x) for x in (case[name], test[2:]))
-                total += float(weight) * (value >= limit if test[0] == "≥" else value <= limit)
+                value, limit = (
+                    scale.index(x) if x in scale else float(x)
+                    for x in (case[name], test[2:])
+                )
+                total += float(weight) * (
+                    value >= limit if test[0] == "≥" else value <= limit
+                )
             total += float(weight) * (test == "always")
         best = category if total >= majority else best
     return best
@@ -35,8 +42,14 @@ def test_a_clean_sheet_is_sorted_perfectly(firms):
     before = X.copy()
     model = MRSort(**settings).fit(X, y)
     assert model.score(X[X.columns[::-1]].assign(other=1), y) == 1
-    assert model.classes_.tolist() == ["A", "AAA", "BB"] and model.categories_ == ["BB", "A", "AAA"]
-    np.testing.assert_allclose(model.rule_.thresholds, [[8, 4, 1], [15, 2, 2]], rtol=0.1)
+    assert model.classes_.tolist() == ["A", "AAA", "BB"] and model.categories_ == [
+        "BB",
+        "A",
+        "AAA",
+    ]
+    np.testing.assert_allclose(
+        model.rule_.thresholds, [[8, 4, 1], [15, 2, 2]], rtol=0.1
+    )
     pd.testing.assert_frame_equal(X, before)
 
 
@@ -44,11 +57,18 @@ def test_a_clean_sheet_is_sorted_perfectly(firms):
 def test_the_printed_rule_is_the_rule(firms, seed):
     X, y, settings = firms
     rng = np.random.default_rng(seed)
-    X = X.assign(margin=X["margin"] * np.pi * 10.0 ** (4 * seed - 6), junk=rng.normal(size=120))
+    X = X.assign(
+        margin=X["margin"] * np.pi * 10.0 ** (4 * seed - 6), junk=rng.normal(size=120)
+    )
     model = MRSort(**settings).fit(X, y.mask(rng.random(120) < 0.1, "A"))
     new = X.apply(lambda column: rng.permutation(column))
-    new.loc[new.index[:2], ["margin", "debt"]] = np.nan_to_num(model.rule_.thresholds[:, :2])  # exactly on a threshold
-    read = [by_hand(repr(model.rule_), case, model.categories_, ("poor", "fair", "good")) for _, case in new.iterrows()]
+    new.loc[new.index[:2], ["margin", "debt"]] = np.nan_to_num(
+        model.rule_.thresholds[:, :2]
+    )  # exactly on a threshold
+    read = [
+        by_hand(repr(model.rule_), case, model.categories_, ("poor", "fair", "good"))
+        for _, case in new.iterrows()
+    ]
     assert read == model.predict(new).tolist()
 
 
@@ -57,14 +77,21 @@ def test_the_printed_rule_is_the_rule(firms, seed):
 def test_a_hidden_rule_is_found_without_its_directions(shape, noise):
     X, y, truth = simulate_cases(*shape, noise=noise, random_state=77)
     turned = X * np.resize([1, -1000], shape[0])
-    assert MRSort(random_state=0).fit(turned, y).score(turned, y) >= 0.99 * (truth.predict(X) == y).mean()
+    assert (
+        MRSort(random_state=0).fit(turned, y).score(turned, y)
+        >= 0.99 * (truth.predict(X) == y).mean()
+    )
 
 
 def test_more_criteria_than_bits_in_a_word():
     X = np.random.default_rng(0).random((400, 70))
     y = (X[:, [0, 64, 69]] > 0.5).sum(1) >= 2
     model = MRSort(random_state=0).fit(X, y)
-    assert model.score(X, y) == 1 and set(np.argsort(model.rule_.weights)[-3:]) == {0, 64, 69}
+    assert model.score(X, y) == 1 and set(np.argsort(model.rule_.weights)[-3:]) == {
+        0,
+        64,
+        69,
+    }
 
 
 def test_a_misleading_correlation_is_overruled_but_a_declared_direction_is_not():
@@ -74,7 +101,10 @@ def test_a_misleading_correlation_is_overruled_but_a_declared_direction_is_not()
     y = (X["size"] > 0.6) & (X["price"] < 0.9)
     assert X["price"].corr(y) > 0.2
     model = MRSort(random_state=0).fit(X, y)
-    assert model.directions_ == {"size": "max", "price": "min"} and "min (inferred)" in repr(model.rule_)
+    assert model.directions_ == {
+        "size": "max",
+        "price": "min",
+    } and "min (inferred)" in repr(model.rule_)
     with pytest.warns(cl.DataWarning, match="dispute the direction given for 'price':"):
         assert MRSort("max", random_state=0).fit(X, y).directions_["price"] == "max"
 
@@ -89,27 +119,50 @@ def test_a_rounded_threshold_stays_in_its_gap(ends):
 def test_improving_a_case_never_lowers_its_category(seed):
     X, y, _ = simulate_cases(4, 3, 60, noise=0.3, random_state=seed)
     model = MRSort("max", random_state=seed).fit(X, y)
-    assert (model.predict(X + np.random.default_rng(seed).exponential(0.3, X.shape)) >= model.predict(X)).all()
+    assert (
+        model.predict(X + np.random.default_rng(seed).exponential(0.3, X.shape))
+        >= model.predict(X)
+    ).all()
 
 
 def test_the_same_seed_gives_the_same_rule_whatever_the_labels():
     X, y, _ = simulate_cases(noise=0.1, random_state=0)
     ordered = pd.Categorical.from_codes(y, ["z", "m", "a"], ordered=True)
-    rules = [MRSort(random_state=5).fit(X, labels).rule_ for labels in (y, y, y + 1, list(10 * y + 10), ordered)]
-    assert len({str((rule.thresholds.tolist(), rule.weights.tolist(), rule.majority)) for rule in rules}) == 1
+    rules = [
+        MRSort(random_state=5).fit(X, labels).rule_
+        for labels in (y, y, y + 1, list(10 * y + 10), ordered)
+    ]
+    assert (
+        len(
+            {
+                str((rule.thresholds.tolist(), rule.weights.tolist(), rule.majority))
+                for rule in rules
+            }
+        )
+        == 1
+    )
 
 
 def test_a_contradiction_costs_one_case_and_is_named(firms, tmp_path):
     X, y, settings = firms
     best = X.index[y == "AAA"][0]
-    sheet = pd.concat([X.assign(grade=y), X.loc[[best]].assign(grade="BB").set_axis(["F120"])]).rename_axis("firm")
+    sheet = pd.concat(
+        [X.assign(grade=y), X.loc[[best]].assign(grade="BB").set_axis(["F120"])]
+    ).rename_axis("firm")
     sheet.to_csv(path := tmp_path / "t.csv")
-    with pytest.warns(cl.DataWarning, match="contradict each other|cases' names") as said:
+    with pytest.warns(
+        cl.DataWarning, match="contradict each other|cases' names"
+    ) as said:
         model = MRSort(**settings).fit(path, "grade")
-    assert "'F120' and" in str(said[-1].message) and model.score(path, "grade") == 120 / 121
+    assert (
+        "'F120' and" in str(said[-1].message)
+        and model.score(path, "grade") == 120 / 121
+    )
     audit = model.audit(path, "grade")
     assert (
-        audit.cases.index[0] == "F120" and set(audit.pairs["better"]) == {"F120"} and best in set(audit.pairs["worse"])
+        audit.cases.index[0] == "F120"
+        and set(audit.pairs["better"]) == {"F120"}
+        and best in set(audit.pairs["worse"])
     )
 
 
@@ -123,7 +176,9 @@ def test_empty_categories_and_useless_criteria():
 def test_from_a_spreadsheet_export(firms, tmp_path):
     X, y, settings = firms
     sheet = X.assign(audit=X["audit"].str.title(), grade=y).rename_axis("firm")
-    (tmp_path / "t.csv").write_text("Credit review;;;;\n" + sheet.to_csv(sep=";", decimal=","), "utf-8-sig")
+    (tmp_path / "t.csv").write_text(
+        "Credit review;;;;\n" + sheet.to_csv(sep=";", decimal=","), "utf-8-sig"
+    )
     with pytest.warns(cl.DataWarning, match="title row|cases' names"):
         model = MRSort(**settings).fit(tmp_path / "t.csv", "grade")
     assert repr(model.rule_) == repr(MRSort(**settings).fit(X, y).rule_)
@@ -150,7 +205,10 @@ def test_bad_settings(firms, change, said):
 def test_bad_cases(firms):
     X, y, settings = firms
     blank = X.assign(debt=X["debt"].mask(X.index == "F011"))
-    for call in (lambda: MRSort(**settings).fit(blank, y), lambda: MRSort(**settings).fit(X, y).predict(blank)):
+    for call in (
+        lambda: MRSort(**settings).fit(blank, y),
+        lambda: MRSort(**settings).fit(X, y).predict(blank),
+    ):
         with pytest.raises(cl.DataError, match="'debt' is blank in row 'F011'"):
             call()
     with pytest.raises(cl.DataError, match="one class"):
@@ -161,9 +219,18 @@ def test_bad_cases(firms):
 
 def test_scikit_learn_tools():
     X, y, _ = simulate_cases(cases=300, random_state=0)
-    pipeline, grid = make_pipeline(StandardScaler(), MRSort(random_state=0)), {"mrsort__patience": [2, 10]}
-    assert GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc_ovr").fit(X, y).best_score_ > 0.95
-    assert GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc").fit(X, y > 0).best_score_ > 0.95
+    pipeline, grid = (
+        make_pipeline(StandardScaler(), MRSort(random_state=0)),
+        {"mrsort__patience": [2, 10]},
+    )
+    assert (
+        GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc_ovr").fit(X, y).best_score_
+        > 0.95
+    )
+    assert (
+        GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc").fit(X, y > 0).best_score_
+        > 0.95
+    )
 
 
 def test_probabilities_are_calibrated_and_agree_with_the_verdict():
@@ -171,22 +238,38 @@ def test_probabilities_are_calibrated_and_agree_with_the_verdict():
     y = y.map({0: "c", 1: "a", 2: "b"})
     model = MRSort(categories=list("cab"), random_state=0).fit(X[:2000], y[:2000])
     p = model.predict_proba(X[2000:])
-    assert np.allclose(p.sum(1), 1) and (model.classes_[p.argmax(1)] == model.predict(X[2000:])).all()
+    assert (
+        np.allclose(p.sum(1), 1)
+        and (model.classes_[p.argmax(1)] == model.predict(X[2000:])).all()
+    )
     assert p.max(1).mean() == pytest.approx(model.score(X[2000:], y[2000:]), abs=0.03)
 
 
 def test_a_category_that_training_never_saw_is_scored_as_missed():
     X = np.arange(6.0)[:, None]
-    assert MRSort(random_state=0).fit(X[:4], [1, 1, 2, 2]).score(X, [1, 1, 2, 2, 2, 3]) == 5 / 6
+    assert (
+        MRSort(random_state=0).fit(X[:4], [1, 1, 2, 2]).score(X, [1, 1, 2, 2, 2, 3])
+        == 5 / 6
+    )
 
 
 def test_an_audit_names_cases_by_their_column_of_names(firms):
     X, y, settings = firms
-    model, slipped = MRSort(**settings).fit(X, y), y.mask(X.index == (best := X.index[y == "AAA"][0]), "BB")
+    model, slipped = (
+        MRSort(**settings).fit(X, y),
+        y.mask(X.index == (best := X.index[y == "AAA"][0]), "BB"),
+    )
     assert model.audit(X.reset_index(names="firm"), slipped).cases.index[0] == best
 
 
-@pytest.mark.parametrize("learner", [MRSort(veto="binary"), cl.mcda.UTADIS(), cl.mcda.Choquistic()], ids=repr)
+@pytest.mark.parametrize(
+    "learner", [MRSort(veto="binary"), cl.mcda.UTADIS(), cl.mcda.Choquistic()], ids=repr
+)
 def test_stability_survives_resamples_that_lose_a_category(learner):
     X, y = np.array([[1.0, 0], [2, 0], [3, 1]]), [0, 0, 1]
-    assert learner.fit(X, y).stability(X, y, runs=40, random_state=0)["agreement"].between(0.4, 1).all()
+    assert (
+        learner.fit(X, y)
+        .stability(X, y, runs=40, random_state=0)["agreement"]
+        .between(0.4, 1)
+        .all()
+    )

@@ -35,18 +35,27 @@ def test_sets_without_the_outside_option_are_refused(name, table, long):
     model = MODELS[name]().fit(long(table, outside="none"))
     with pytest.raises(cl.DataError, match="outside='none'"):
         model.predict_proba(long(table, chosen=None))
-    forced = choice.what_if(model, long(table, chosen=None, outside="none"), remove="none").to_frame()
+    forced = choice.what_if(
+        model, long(table, chosen=None, outside="none"), remove="none"
+    ).to_frame()
     assert forced["after"].drop("none").sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
-    "model", [choice.NestedLogit(NESTS), choice.SDA.classic("mcfadden1978", nests=NESTS, **QUICK)], ids=["logit", "SDA"]
+    "model",
+    [
+        choice.NestedLogit(NESTS),
+        choice.SDA.classic("mcfadden1978", nests=NESTS, **QUICK),
+    ],
+    ids=["logit", "SDA"],
 )
 def test_a_renamed_item_does_not_leave_its_nest(model, table, long, tmp_path):
     model.fit(long(table)).save(tmp_path / "m.json")
     model = cl.load(tmp_path / "m.json")
     for sets in (600, 300):
-        renamed = table["item"].mask((table["item"] == "b") & (table["task"] < sets), "coach")
+        renamed = table["item"].mask(
+            (table["item"] == "b") & (table["task"] < sets), "coach"
+        )
         with pytest.raises(cl.DataError, match="'coach'.*nested item 'b'"):
             model.predict_proba(long(table.assign(item=renamed)))
     clean = model.predict_proba(long(table))
@@ -66,22 +75,39 @@ def questions(model, data):
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "price"])
 @pytest.mark.parametrize("fault", ["unused", "constant", "constant in each set"])
 def test_what_the_model_did_not_learn_is_refused(name, fault, table, long):
-    table = table.assign(price={"unused": table["price"], "constant": 3.0}.get(fault, table["task"] % 7))
-    model = MODELS[name]().fit(long(table, features=["quality"] if fault == "unused" else ["price", "quality"]))
+    table = table.assign(
+        price={"unused": table["price"], "constant": 3.0}.get(fault, table["task"] % 7)
+    )
+    model = MODELS[name]().fit(
+        long(table, features=["quality"] if fault == "unused" else ["price", "quality"])
+    )
     for ask in questions(model, long(table)):
-        with pytest.raises(cl.DataError, match="(does not use|could not identify the effect of) 'price'"):
+        with pytest.raises(
+            cl.DataError,
+            match="(does not use|could not identify the effect of) 'price'",
+        ):
             ask()
     if name not in ("random", "AdaRank"):
-        assert choice.elasticities(model, long(table), "quality").abs().to_numpy().min() > 0
+        assert (
+            choice.elasticities(model, long(table), "quality").abs().to_numpy().min()
+            > 0
+        )
 
 
 @pytest.mark.parametrize(
-    "model", [choice.MNL(constants=True), choice.MNL(constants=True, ridge=0.01), choice.SDA(constants=True, **QUICK)]
+    "model",
+    [
+        choice.MNL(constants=True),
+        choice.MNL(constants=True, ridge=0.01),
+        choice.SDA(constants=True, **QUICK),
+    ],
 )
 def test_a_price_that_the_item_constants_stand_for_is_refused(model, table, long):
     data = long(table.assign(price=table["item"].map({"a": 1, "b": 2, "c": 4})))
     for ask in questions(model.fit(data), data):
-        with pytest.raises(cl.DataError, match="could not identify the effect of 'price'"):
+        with pytest.raises(
+            cl.DataError, match="could not identify the effect of 'price'"
+        ):
             ask()
 
 
@@ -97,11 +123,22 @@ def test_a_collinear_price_is_refused(features, table, long):
 def test_a_trait_with_interactions_can_be_changed(table, long):
     data = long(table.assign(income=table["task"] % 7), features=["price", "income"])
     model = choice.MNL(interactions=["income"]).fit(data)
-    assert choice.what_if(model, data, change={"income": 30}).to_frame()["change"].abs().max() > 0
+    assert (
+        choice.what_if(model, data, change={"income": 30})
+        .to_frame()["change"]
+        .abs()
+        .max()
+        > 0
+    )
 
 
 def test_a_level_that_training_never_saw_is_refused(table, long):
-    data = long(table.assign(brand=np.where(table.index == 0, "z", np.resize(["x", "y"], 1800))), features=["brand"])
+    data = long(
+        table.assign(
+            brand=np.where(table.index == 0, "z", np.resize(["x", "y"], 1800))
+        ),
+        features=["brand"],
+    )
     model = choice.MNL().fit(data.take(range(1, 600)))
     choice.what_if(model, data, change={"brand": {"a": "y"}})
     with pytest.raises(cl.DataError, match="could not identify"):
@@ -125,7 +162,9 @@ def test_a_weight_of_zero_equals_dropping_the_set(name, table, long):
     roles = {"features": ["price", "quality", "brand"], "weight": "w", "person": "who"}
     whole, kept = long(table, **roles), long(table[~dropped], **roles)
     with_zeros, without = MODELS[name]().fit(whole), MODELS[name]().fit(kept)
-    assert_allclose(with_zeros.predict_proba(kept), without.predict_proba(kept), rtol=1e-9)
+    assert_allclose(
+        with_zeros.predict_proba(kept), without.predict_proba(kept), rtol=1e-9
+    )
     for measure in (choice.evaluate, choice.shares, choice.violation_capacity):
         assert_allclose(measure(without, whole), measure(without, kept))
     if hasattr(without, "summary"):
@@ -134,14 +173,22 @@ def test_a_weight_of_zero_equals_dropping_the_set(name, table, long):
 
 def test_people_without_weight_are_no_clusters(table, long):
     who = table["task"] // 6
-    model = choice.MNL().fit(long(table.assign(who=who, w=1.0 * (who < 2)), person="who", weight="w"))
+    model = choice.MNL().fit(
+        long(table.assign(who=who, w=1.0 * (who < 2)), person="who", weight="w")
+    )
     assert model.std_error_.isna().all()
 
 
 def test_a_huge_interaction_is_refused_before_it_is_built(long):
     codes = np.arange(12_000)
     table = pd.DataFrame(
-        {"task": codes // 2, "item": codes % 2, "chosen": codes % 2, "a": codes // 2, "b": codes % 6000}
+        {
+            "task": codes // 2,
+            "item": codes % 2,
+            "chosen": codes % 2,
+            "a": codes // 2,
+            "b": codes % 6000,
+        }
     )
     data = long(table, features=["a", "b"], categorical=["a", "b"])
     tracemalloc.start()

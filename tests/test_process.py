@@ -21,7 +21,11 @@ QUICK = {"max_epochs": 2, "random_state": 0}
 
 
 def test_the_package_never_swaps_the_warning_filters():
-    assert not [path for path in Path(cl.__file__).parent.rglob("*.py") if "catch_warnings" in path.read_text("utf-8")]
+    assert not [
+        path
+        for path in Path(cl.__file__).parent.rglob("*.py")
+        if "catch_warnings" in path.read_text("utf-8")
+    ]
 
 
 def test_work_in_many_threads_leaves_the_warning_filters_alone(table, long):
@@ -69,7 +73,9 @@ def test_a_device_without_double_precision_is_refused(table, long):
         SDA(device="mps").fit(long(table))
 
 
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.skipif(
+    "fork" not in multiprocessing.get_all_start_methods(), reason="needs fork"
+)
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_can_predict():
     data = cl.datasets.load("swissmetro")
@@ -79,7 +85,10 @@ def test_a_forked_child_can_predict():
         model = SDA(**QUICK).fit(data)
         expected = model.predict_proba(data)
         child = multiprocessing.get_context("fork").Process(
-            target=lambda: assert_allclose(model.predict_proba(data), expected, atol=1e-6), daemon=True
+            target=lambda: assert_allclose(
+                model.predict_proba(data), expected, atol=1e-6
+            ),
+            daemon=True,
         )
         child.start()
         child.join(60)
@@ -95,11 +104,21 @@ def test_results_print_on_a_narrow_stream(encoding, firms, monkeypatch):
     X, y, settings = firms
     sorter = cl.mcda.MRSort(**settings).fit(X, y)
     survey = cl.iia.simulate_survey(20, sigma_p=2, random_state=0)
-    results = [sorter.rule_, cl.iia.goodness_of_fit(survey, random_state=0), cl.iia.posterior(survey, random_state=0)]
+    results = [
+        sorter.rule_,
+        cl.iia.goodness_of_fit(survey, random_state=0),
+        cl.iia.posterior(survey, random_state=0),
+    ]
     assert "margin" in "".join(map(str, results)).encode("cp1252").decode("cp1252")
     stream = io.TextIOWrapper(io.BytesIO(), encoding)
     monkeypatch.setattr(sys, "stdout", stream)
-    print(*results, results, sorter.rule_.in_words(), sorter.explain(X[:3]).to_string(), flush=True)
+    print(
+        *results,
+        results,
+        sorter.rule_.in_words(),
+        sorter.explain(X[:3]).to_string(),
+        flush=True,
+    )
     print(*(result.describe() for result in results), flush=True)
     printed = stream.buffer.getvalue().decode(encoding)
     assert all(part in printed for part in ("margin >= 8", "p <= ", "sigma_p = "))

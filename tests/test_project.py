@@ -19,14 +19,17 @@ ROOT = Path(__file__).parent.parent
 
 
 def python(*arguments, **options):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8", **options)
+    done = subprocess.run(
+        [sys.executable, *arguments], capture_output=True, encoding="utf-8", **options
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
 def test_importing_loads_nothing_heavy():
     loaded = python(
-        "-c", "import sys, choicelit as cl; cl.data, cl.Choices, cl.choice, cl.iia, cl.mcda; print(*sys.modules)"
+        "-c",
+        "import sys, choicelit as cl; cl.data, cl.Choices, cl.choice, cl.iia, cl.mcda; print(*sys.modules)",
     )
     assert not {"torch", "pymc", "cvxpy", "numba", "matplotlib"} & set(loaded.split())
 
@@ -53,17 +56,27 @@ print(cl.choice.evaluate(cl.choice.SDA().fit(data), data)["nll"])
     assert float(python("-c", script)) < 1.1
 
 
-@pytest.mark.parametrize("package", [cl, cl.data, cl.choice, cl.iia, cl.mcda, cl.theory, cl.experiments])
+@pytest.mark.parametrize(
+    "package", [cl, cl.data, cl.choice, cl.iia, cl.mcda, cl.theory, cl.experiments]
+)
 def test_every_public_name_resolves(package):
-    assert [getattr(package, name).__name__.split(".")[-1] for name in package.__all__] == package.__all__
+    assert [
+        getattr(package, name).__name__.split(".")[-1] for name in package.__all__
+    ] == package.__all__
 
 
-WITH_EXAMPLES = [path for path in sorted((ROOT / "choicelit").rglob("*.py")) if ">>> " in path.read_text("utf-8")]
+WITH_EXAMPLES = [
+    path
+    for path in sorted((ROOT / "choicelit").rglob("*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
 
 
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
 def test_the_examples_in_docstrings_run(path):
-    failed, attempted = doctest.testmod(import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)))
+    failed, attempted = doctest.testmod(
+        import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    )
     assert attempted and not failed
 
 
@@ -81,26 +94,58 @@ def test_imports_run_one_way():
     }
     for path in (ROOT / "choicelit").rglob("*.py"):
         parts = path.relative_to(ROOT).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))) if parts[1] != "__init__" else ():
+        for node in (
+            ast.walk(ast.parse(path.read_text("utf-8")))
+            if parts[1] != "__init__"
+            else ()
+        ):
             if isinstance(node, ast.ImportFrom):
-                base = [*(parts[: -node.level] if node.level else ()), *filter(None, (node.module or "").split("."))]
+                base = [
+                    *(parts[: -node.level] if node.level else ()),
+                    *filter(None, (node.module or "").split(".")),
+                ]
                 targets = [[*base, name.name] for name in node.names]
             else:
-                targets = [name.name.split(".") for name in node.names] if isinstance(node, ast.Import) else []
-            for other in {target[1] for target in targets if target[0] == "choicelit" and len(target) > 1} - {parts[1]}:
-                assert layers.get(other, 0) < layers.get(parts[1], 0.5), f"{path.name} imports {other}"
+                targets = (
+                    [name.name.split(".") for name in node.names]
+                    if isinstance(node, ast.Import)
+                    else []
+                )
+            for other in {
+                target[1]
+                for target in targets
+                if target[0] == "choicelit" and len(target) > 1
+            } - {parts[1]}:
+                assert layers.get(other, 0) < layers.get(parts[1], 0.5), (
+                    f"{path.name} imports {other}"
+                )
 
 
 def test_the_benchmarks_time_every_public_method():
-    timed = set(pd.read_csv(ROOT / "benchmarks/results/calls.csv")["call"].str.findall(r"\w+").sum())
-    public = {name: getattr(package, name) for package in (cl.choice, cl.iia, cl.mcda) for name in package.__all__}
-    calls = {name for name, value in public.items() if hasattr(value, "fit") or not isinstance(value, type)}
+    timed = set(
+        pd.read_csv(ROOT / "benchmarks/results/calls.csv")["call"]
+        .str.findall(r"\w+")
+        .sum()
+    )
+    public = {
+        name: getattr(package, name)
+        for package in (cl.choice, cl.iia, cl.mcda)
+        for name in package.__all__
+    }
+    calls = {
+        name
+        for name, value in public.items()
+        if hasattr(value, "fit") or not isinstance(value, type)
+    }
     assert calls <= timed
 
 
 def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
     def modules(root):
-        return {path.relative_to(root): path.read_text("utf-8") for path in (root / "choicelit").rglob("*.py")}
+        return {
+            path.relative_to(root): path.read_text("utf-8")
+            for path in (root / "choicelit").rglob("*.py")
+        }
 
     shutil.copy(ROOT / "settings.ini", tmp_path)
     shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
@@ -108,19 +153,40 @@ def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
         if path.name in ("__init__.py", "__main__.py"):
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(text, "utf-8")
-    python("-c", "from nbdev.doclinks import nbdev_export; nbdev_export.__wrapped__()", cwd=tmp_path)
+    python(
+        "-c",
+        "from nbdev.doclinks import nbdev_export; nbdev_export.__wrapped__()",
+        cwd=tmp_path,
+    )
     assert modules(tmp_path) == modules(ROOT), "run `make export`"
 
 
 def test_the_demo_runs_without_downloads(tmp_path):
-    offline = os.environ | {"CHOICELIT_DATA": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    printed = python("-m", "choicelit", "demo", "--out", str(out := tmp_path / "new" / "out"), env=offline)
-    nll, p = pd.read_csv(out / "choice_scores.csv", index_col=0)["nll"], pd.read_csv(out / "iia_tests.csv")["p_value"]
+    offline = os.environ | {
+        "CHOICELIT_DATA": "",
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+    }
+    printed = python(
+        "-m",
+        "choicelit",
+        "demo",
+        "--out",
+        str(out := tmp_path / "new" / "out"),
+        env=offline,
+    )
+    nll, p = (
+        pd.read_csv(out / "choice_scores.csv", index_col=0)["nll"],
+        pd.read_csv(out / "iia_tests.csv")["p_value"],
+    )
     assert nll["SDA"] < nll["MNL"] and p[0] > 0.05 > p[1]
     assert repr(cl.load(out / "sorting_mrsort.json").rule_) in printed
     assert len(list(out.glob("*.png"))) == 3
 
 
 def test_the_readme_examples_run(tmp_path):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    assert "IIA is rejected" in python("-X", "utf8", "-c", "\n".join(examples), cwd=tmp_path)
+    examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL
+    )
+    assert "IIA is rejected" in python(
+        "-X", "utf8", "-c", "\n".join(examples), cwd=tmp_path
+    )

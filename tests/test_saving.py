@@ -27,13 +27,28 @@ def test_choice_models_come_back_whole(tmp_path):
     data = cl.datasets.load("modecanada")
     with pytest.warns(cl.DataWarning, match="Unidentified"):
         mnl = cl.choice.MNL().fit(data)
-    pd.testing.assert_frame_equal(round_trip(mnl, tmp_path).summary(), mnl.summary(), check_exact=True)
-    for model in (mnl, cl.choice.SDA(max_epochs=3, device="cpu", random_state=0).fit(data)):
-        assert round_trip(model, tmp_path).predict_proba(data).equals(model.predict_proba(data))
+    pd.testing.assert_frame_equal(
+        round_trip(mnl, tmp_path).summary(), mnl.summary(), check_exact=True
+    )
+    for model in (
+        mnl,
+        cl.choice.SDA(max_epochs=3, device="cpu", random_state=0).fit(data),
+    ):
+        assert (
+            round_trip(model, tmp_path)
+            .predict_proba(data)
+            .equals(model.predict_proba(data))
+        )
 
 
 @pytest.mark.parametrize(
-    "label", [lambda k: ("x", k), lambda k: pd.Timestamp(2026, 1, k + 1), np.int64, lambda k: k or "0"]
+    "label",
+    [
+        lambda k: ("x", k),
+        lambda k: pd.Timestamp(2026, 1, k + 1),
+        np.int64,
+        lambda k: k or "0",
+    ],
 )
 def test_labels_keep_their_types(table, long, tmp_path, label):
     data = long(table.assign(item=[label(k % 3) for k in range(1800)]))
@@ -45,30 +60,57 @@ def test_a_sorter_comes_back_whole(firms, tmp_path):
     X, y, settings = firms
     model = cl.mcda.MRSort(**settings).fit(X.assign(junk=1), y)
     loaded = round_trip(model, tmp_path)
-    assert repr(loaded.rule_) == repr(model.rule_) and (loaded.predict(X.assign(junk=1)) == y).all()
+    assert (
+        repr(loaded.rule_) == repr(model.rule_)
+        and (loaded.predict(X.assign(junk=1)) == y).all()
+    )
 
 
 def test_settings_given_as_series_are_read_by_name_and_saved(firms, tmp_path):
     X, y, settings = firms
-    directions, categories = pd.Series(settings["directions"])[::-1], pd.Series(settings["categories"])
-    cl.mcda.MRSort(directions, categories, random_state=0).fit(X, y).save(tmp_path / "m.json")
+    directions, categories = (
+        pd.Series(settings["directions"])[::-1],
+        pd.Series(settings["categories"]),
+    )
+    cl.mcda.MRSort(directions, categories, random_state=0).fit(X, y).save(
+        tmp_path / "m.json"
+    )
     assert cl.load(tmp_path / "m.json").fit(X, y).directions_ == settings["directions"]
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("v*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+@pytest.mark.parametrize(
+    "path",
+    sorted(STORED.glob("v*/*.json")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
 def test_every_released_format_still_predicts_the_same(path):
     model, expected = cl.load(path), pd.read_csv(path.with_suffix(".csv"))["prediction"]
     if path.stem == "mrsort":
-        assert model.predict(cl.datasets.load("auto_mpg").X[:40]).tolist() == expected.tolist()
+        assert (
+            model.predict(cl.datasets.load("auto_mpg").X[:40]).tolist()
+            == expected.tolist()
+        )
     elif path.stem == "mrsort_yes_no":
         cars = cl.datasets.load("auto_mpg").X[::10]
-        assert model.predict(cars.assign(small=cars["cylinders"] <= 4)).tolist() == expected.tolist()
+        assert (
+            model.predict(cars.assign(small=cars["cylinders"] <= 4)).tolist()
+            == expected.tolist()
+        )
         assert "'yes'" in model.rule_.to_sql()
     elif path.stem in ("ncs", "utadis", "choquistic", "uta"):
         cars = cl.datasets.load("auto_mpg").X[::10]
-        assert_allclose(model.predict(cars) if path.stem == "uta" else model.predict_proba(cars)[:, 0], expected)
+        assert_allclose(
+            model.predict(cars)
+            if path.stem == "uta"
+            else model.predict_proba(cars)[:, 0],
+            expected,
+        )
     else:
-        assert_allclose(model.predict_proba(cl.datasets.load("modecanada").take(range(100, 115))), expected, atol=1e-5)
+        assert_allclose(
+            model.predict_proba(cl.datasets.load("modecanada").take(range(100, 115))),
+            expected,
+            atol=1e-5,
+        )
 
 
 def test_a_failed_save_leaves_the_old_file(table, long, tmp_path, monkeypatch):
@@ -95,13 +137,17 @@ def test_a_failed_save_leaves_the_old_file(table, long, tmp_path, monkeypatch):
     ],
 )
 def test_bad_files_say_what_is_wrong(tmp_path, damage, said):
-    (tmp_path / "m.json").write_text(damage(json.loads((STORED / "v1" / "mnl.json").read_text())))
+    (tmp_path / "m.json").write_text(
+        damage(json.loads((STORED / "v1" / "mnl.json").read_text()))
+    )
     with pytest.raises(cl.DataError, match=said):
         cl.load(tmp_path / "m.json")
 
 
 def test_every_kind_of_model_has_a_stored_file():
-    assert {json.loads(path.read_text())["kind"] for path in STORED.glob("v*/*.json")} == set(_KINDS)
+    assert {
+        json.loads(path.read_text())["kind"] for path in STORED.glob("v*/*.json")
+    } == set(_KINDS)
 
 
 def test_loading_a_pickle_runs_nothing(tmp_path):
@@ -135,12 +181,22 @@ def numbers_in(part):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("damage", [None, 10**9])
-@pytest.mark.parametrize("path", sorted(STORED.glob("v1/*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("v1/*.json")), ids=lambda path: path.stem
+)
 def test_a_damaged_number_is_refused_or_harmless(path, damage, tmp_path):
     document = json.loads(path.read_text())
-    places = [place for place in numbers_in(document["state"]) if damage is None or isinstance(place[0][place[1]], int)]
+    places = [
+        place
+        for place in numbers_in(document["state"])
+        if damage is None or isinstance(place[0][place[1]], int)
+    ]
     sorts = path.stem in ("mrsort", "ncs", "uta", "utadis", "choquistic")
-    data = cl.datasets.load("auto_mpg").X[::10] if sorts else cl.datasets.load("modecanada").take(range(100, 115))
+    data = (
+        cl.datasets.load("auto_mpg").X[::10]
+        if sorts
+        else cl.datasets.load("modecanada").take(range(100, 115))
+    )
     for part, key in places[:: 1 + len(places) // 80]:
         kept, part[key] = part[key], damage
         (tmp_path / "m.json").write_text(json.dumps(document))

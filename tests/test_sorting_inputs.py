@@ -11,7 +11,15 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
 import choicelit as cl
-from choicelit.mcda import NCS, UTA, UTADIS, Choquistic, MRSort, SortingRule, simulate_cases
+from choicelit.mcda import (
+    NCS,
+    UTA,
+    UTADIS,
+    Choquistic,
+    MRSort,
+    SortingRule,
+    simulate_cases,
+)
 from choicelit.mcda.criteria import Criterion
 from choicelit.mcda.rules import Veto
 
@@ -42,7 +50,12 @@ def test_row_numbers_stay_names_in_a_sample_and_can_be_declared_a_criterion(by_g
     sheet, settings = by_grade
     sheet = sheet.assign(**{"No.": range(120)})
     with pytest.warns(cl.DataWarning, match="cases' names"):
-        assert "No." not in MRSort(**settings).fit(sheet.sample(80, random_state=0), "grade").rule_.names
+        assert (
+            "No."
+            not in MRSort(**settings)
+            .fit(sheet.sample(80, random_state=0), "grade")
+            .rule_.names
+        )
     with pytest.raises(cl.DataError, match="'year' rises by 1"):
         MRSort(**settings).fit(sheet.rename(columns={"No.": "year"}), "grade")
     declared = MRSort({"No.": "max"}).fit(sheet[["No.", "debt"]], sheet["No."] >= 40)
@@ -62,12 +75,28 @@ STORED = {
 @pytest.mark.parametrize("direction", ["max", "min", "peak", "veto"])
 def test_a_threshold_in_its_own_precision_is_the_threshold(kind, threshold, direction):
     if direction == "veto":
-        rule = SortingRule((Criterion("gpa"),), (0, 1), [[-np.inf]], [1], 1, veto=Veto([[threshold]]))
+        rule = SortingRule(
+            (Criterion("gpa"),), (0, 1), [[-np.inf]], [1], 1, veto=Veto([[threshold]])
+        )
     else:
         ceilings = [[threshold]] if direction == "peak" else None
-        rule = SortingRule((Criterion("gpa", direction),), (0, 1), [[threshold]], [1], 1, ceilings=ceilings)
-    expected = {"max": [0, 1, 1], "min": [1, 1, 0], "peak": [0, 1, 0], "veto": [0, 0, 1]}[direction]
-    cases = pd.DataFrame({"gpa": STORED[kind]([threshold - 0.01, threshold, threshold + 0.01])})
+        rule = SortingRule(
+            (Criterion("gpa", direction),),
+            (0, 1),
+            [[threshold]],
+            [1],
+            1,
+            ceilings=ceilings,
+        )
+    expected = {
+        "max": [0, 1, 1],
+        "min": [1, 1, 0],
+        "peak": [0, 1, 0],
+        "veto": [0, 0, 1],
+    }[direction]
+    cases = pd.DataFrame(
+        {"gpa": STORED[kind]([threshold - 0.01, threshold, threshold + 0.01])}
+    )
     assert rule.predict(cases).tolist() == expected
     assert MRSort.from_rule(rule).predict_proba(cases)[:, 1].tolist() == expected
     assert rule.explain(cases)["category"].tolist() == expected
@@ -76,7 +105,8 @@ def test_a_threshold_in_its_own_precision_is_the_threshold(kind, threshold, dire
 
 
 @pytest.mark.parametrize(
-    ("threshold", "below"), [(3.3, np.nextafter(3.3, 0)), (16_777_217, 16_777_216), (0.50000001, 0.5)]
+    ("threshold", "below"),
+    [(3.3, np.nextafter(3.3, 0)), (16_777_217, 16_777_216), (0.50000001, 0.5)],
 )
 def test_double_precision_stays_exact(threshold, below):
     rule = SortingRule((Criterion("x"),), (0, 1), [[threshold]], [1], 1)
@@ -94,11 +124,23 @@ def test_narrow_training_data_give_the_rule_of_their_decimals(firms, kind):
 
 
 @pytest.mark.parametrize("direction", ["max", "min"])
-@pytest.mark.parametrize("words", [("no", "yes"), (" No", "YES"), ("False", "True"), (False, True), (0, 1), (0.0, 1.0)])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("no", "yes"),
+        (" No", "YES"),
+        ("False", "True"),
+        (False, True),
+        (0, 1),
+        (0.0, 1.0),
+    ],
+)
 def test_sql_reads_yes_and_no_as_predict_does(words, direction, tmp_path):
     rng = np.random.default_rng(0)
     flag = rng.integers(2, size=100)
-    X = pd.DataFrame({"insured": np.array(["no", "yes"])[flag], "age": rng.integers(18, 80, 100)})
+    X = pd.DataFrame(
+        {"insured": np.array(["no", "yes"])[flag], "age": rng.integers(18, 80, 100)}
+    )
     y = 1 * ((flag == (direction == "max")) & (X["age"] > 40))
     MRSort(random_state=0).fit(X, y).save(tmp_path / "m.json")
     stored = X.assign(insured=[words[each] for each in flag])
@@ -111,27 +153,43 @@ def test_sql_reads_yes_and_no_as_predict_does(words, direction, tmp_path):
 def test_sql_gives_no_grade_from_a_missing_column_or_from_text(firms, column):
     X, y, settings = firms
     rule = MRSort(**settings).fit(X, y).rule_
-    assert set(in_sql(rule, X.drop(columns=column))) == set(in_sql(rule, X.assign(**{column: "n/a"}))) == {None}
+    assert (
+        set(in_sql(rule, X.drop(columns=column)))
+        == set(in_sql(rule, X.assign(**{column: "n/a"})))
+        == {None}
+    )
 
 
 WRAPPERS = {
     "cross_val_predict": lambda sorter, X, y: np.unique(y)[
         cross_val_predict(sorter, X, y, method="predict_proba", cv=KFold(3)).argmax(1)
     ],
-    "voting": lambda sorter, X, y: VotingClassifier([("a", sorter)], voting="soft").fit(X, y).predict(X),
-    "calibrated": lambda sorter, X, y: CalibratedClassifierCV(sorter, cv=3).fit(X, y).predict(X),
-    "calibrated once": lambda sorter, X, y: CalibratedClassifierCV(sorter, cv=3, ensemble=False).fit(X, y).predict(X),
+    "voting": lambda sorter, X, y: (
+        VotingClassifier([("a", sorter)], voting="soft").fit(X, y).predict(X)
+    ),
+    "calibrated": lambda sorter, X, y: (
+        CalibratedClassifierCV(sorter, cv=3).fit(X, y).predict(X)
+    ),
+    "calibrated once": lambda sorter, X, y: (
+        CalibratedClassifierCV(sorter, cv=3, ensemble=False).fit(X, y).predict(X)
+    ),
 }
 
 
 @pytest.mark.filterwarnings("ignore:Cases .* contradict")
 @pytest.mark.parametrize("wrapper", WRAPPERS)
-@pytest.mark.parametrize("learner", [MRSort(random_state=0), UTADIS()], ids=["MRSort", "UTADIS"])
-@pytest.mark.parametrize("words", [["low", "medium", "high"], ["C", "B", "A"], [3, 2, 1]], ids=str)
+@pytest.mark.parametrize(
+    "learner", [MRSort(random_state=0), UTADIS()], ids=["MRSort", "UTADIS"]
+)
+@pytest.mark.parametrize(
+    "words", [["low", "medium", "high"], ["C", "B", "A"], [3, 2, 1]], ids=str
+)
 def test_scikit_learn_may_recode_the_grades(wrapper, learner, words):
     X, grades, _ = simulate_cases(4, 3, 400, random_state=1)
     y = grades.map(dict(enumerate(words)))
-    plain = WRAPPERS[wrapper](learner.set_params(directions="max", categories=None), X, grades)
+    plain = WRAPPERS[wrapper](
+        learner.set_params(directions="max", categories=None), X, grades
+    )
     recoded = WRAPPERS[wrapper](learner.set_params(categories=words), X, y)
     assert np.mean(recoded == y) == pytest.approx(np.mean(plain == grades), abs=0.03)
     assert np.mean(recoded == y) > 0.75
@@ -162,7 +220,9 @@ def test_grades_listed_best_first_are_asked_about(firms, learner, cases):
     with pytest.raises(cl.DataError, match="from best to worst.*categories="):
         learner(settings["directions"], ["AAA", "A", "BB"]).fit(X[:cases], y[:cases])
     with pytest.raises(cl.DataError, match="from best to worst"):
-        learner(settings["directions"]).fit(X[:cases], y[:cases].map({"AAA": 1, "A": 2, "BB": 3}))
+        learner(settings["directions"]).fit(
+            X[:cases], y[:cases].map({"AAA": 1, "A": 2, "BB": 3})
+        )
 
 
 def test_grades_in_their_true_order_are_not_refused(monkeypatch):
@@ -177,8 +237,13 @@ def test_grades_in_their_true_order_are_not_refused(monkeypatch):
     monkeypatch.setattr(MRSort, "_learn", stop)
     catalog = cl.datasets.catalog().query("kind == 'sorting' and on_disk")
     real = [cl.datasets.load(name) for name in catalog.index]
-    problems = [(data.X, data.y.map(data.categories.index), data.directions) for data in real]
-    problems += [(*simulate_cases(2 + seed, 4, 300, noise=0.2, random_state=seed)[:2], "max") for seed in range(12)]
+    problems = [
+        (data.X, data.y.map(data.categories.index), data.directions) for data in real
+    ]
+    problems += [
+        (*simulate_cases(2 + seed, 4, 300, noise=0.2, random_state=seed)[:2], "max")
+        for seed in range(12)
+    ]
     rng = np.random.default_rng(0)
     for X, y, directions in problems:
         for size in (30, 60, 200, len(X)):

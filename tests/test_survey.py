@@ -6,9 +6,18 @@ import pytest
 
 import choicelit as cl
 
-SHOWN = [["001", "None", "crème"], ["crème", "001", "None"], ["001", "None"], ["None", "001"]]
+SHOWN = [
+    ["001", "None", "crème"],
+    ["crème", "001", "None"],
+    ["001", "None"],
+    ["None", "001"],
+]
 RESPONSES = pd.DataFrame(
-    {"participant": ["01", "02", "03", "04"], "target": "apple", "choice": ["None", "001", "001", "001"]}
+    {
+        "participant": ["01", "02", "03", "04"],
+        "target": "apple",
+        "choice": ["None", "001", "001", "001"],
+    }
 )
 COUNTS = [[0, "001", 1], [0, "None", 1], [0, "crème", 0], [1, "001", 2], [1, "None", 0]]
 
@@ -17,7 +26,9 @@ def counts(survey):
     return survey.to_frame()[["question", "item", "count"]].to_numpy().tolist()
 
 
-@pytest.mark.parametrize("write", ["|".join, "; ".join, ",".join, json.dumps, repr, list])
+@pytest.mark.parametrize(
+    "write", ["|".join, "; ".join, ",".join, json.dumps, repr, list]
+)
 def test_every_way_to_list_options(write, tmp_path):
     table = RESPONSES.assign(options=[write(options) for options in SHOWN])
     table.to_csv(tmp_path / "s.csv", index=False)
@@ -31,12 +42,23 @@ def test_options_in_columns_and_numeric_ids():
     assert (
         counts(
             cl.Survey.from_responses(
-                RESPONSES.join(pd.DataFrame([dict(enumerate(options)) for options in SHOWN])), options=[0, 1, 2]
+                RESPONSES.join(
+                    pd.DataFrame([dict(enumerate(options)) for options in SHOWN])
+                ),
+                options=[0, 1, 2],
             )
         )
         == COUNTS
     )
-    table = pd.DataFrame({"a": [1, 2], "b": [2, 1], "c": [3, None], "text": ["1|2|3", "2|1"], "choice": [3, 1]})
+    table = pd.DataFrame(
+        {
+            "a": [1, 2],
+            "b": [2, 1],
+            "c": [3, None],
+            "text": ["1|2|3", "2|1"],
+            "choice": [3, 1],
+        }
+    )
     for options in (["a", "b", "c"], "text"):
         survey = cl.Survey.from_responses(table, options=options)
         assert len(survey.items) == 3 and survey.count.tolist() == [0, 0, 1, 0, 1]
@@ -53,12 +75,17 @@ def test_options_in_columns_and_numeric_ids():
 )
 def test_bad_responses(options, said):
     with pytest.raises(cl.DataError, match=said):
-        cl.Survey.from_responses(RESPONSES.assign(options=["001|None", "001|None", options, "001|None"]))
+        cl.Survey.from_responses(
+            RESPONSES.assign(options=["001|None", "001|None", options, "001|None"])
+        )
 
 
 def test_targets_never_share_a_block():
     table = RESPONSES.assign(options="001|None", target=list("xxyy"), cohort=1)
-    assert cl.Survey.from_responses(table, block="cohort").blocks.tolist() == [(1, "x"), (1, "y")]
+    assert cl.Survey.from_responses(table, block="cohort").blocks.tolist() == [
+        (1, "x"),
+        (1, "y"),
+    ]
     assert cl.Survey.from_responses(table, target=None).n_questions == 1
     with pytest.raises(cl.DataError, match="'x', 'X' differ only in case"):
         cl.Survey.from_responses(table.assign(target=list("xxXX")))
@@ -66,7 +93,10 @@ def test_targets_never_share_a_block():
 
 def test_counts_round_trip():
     survey = cl.iia.simulate_survey(3, random_state=0)
-    pd.testing.assert_frame_equal(cl.Survey.from_counts(survey.to_frame(), block="block").to_frame(), survey.to_frame())
+    pd.testing.assert_frame_equal(
+        cl.Survey.from_counts(survey.to_frame(), block="block").to_frame(),
+        survey.to_frame(),
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,12 +111,18 @@ def test_counts_round_trip():
 )
 def test_bad_counts(change, said):
     with pytest.raises(cl.DataError, match=said):
-        cl.Survey.from_counts(pd.DataFrame({"question": 1, "item": ["a", "b"], "count": [3, 4]}).assign(**change))
+        cl.Survey.from_counts(
+            pd.DataFrame({"question": 1, "item": ["a", "b"], "count": [3, 4]}).assign(
+                **change
+            )
+        )
 
 
 @pytest.fixture
 def answers():
-    return cl.iia.simulate_answers(cl.iia.design_survey(range(30), 4, random_state=0), random_state=0)
+    return cl.iia.simulate_answers(
+        cl.iia.design_survey(range(30), 4, random_state=0), random_state=0
+    )
 
 
 def test_a_target_under_another_heading_is_asked_for(answers):
@@ -100,24 +136,35 @@ def test_a_target_under_another_heading_is_asked_for(answers):
     assert survey.to_frame().equals(clean.to_frame())
     assert survey.participants.equals(clean.participants)
     assert len(cl.Survey.from_responses(table, target=None).blocks) == 1
-    assert cl.Survey.from_responses(table, target="Target word", participant=None).participants is None
+    assert (
+        cl.Survey.from_responses(
+            table, target="Target word", participant=None
+        ).participants
+        is None
+    )
 
 
 def test_columns_that_cannot_be_targets_raise_no_question(answers):
     rng = np.random.default_rng(0)
-    table = answers[["options", "choice"]].assign(row=range(len(answers)), study="pilot")
+    table = answers[["options", "choice"]].assign(
+        row=range(len(answers)), study="pilot"
+    )
     table["seconds"] = rng.uniform(1, 9, len(table)).round(1)
     assert len(cl.Survey.from_responses(table).blocks) == 1
 
 
 def test_counts_ask_for_their_target_too():
-    table = cl.iia.simulate_survey(3, random_state=0).to_frame()[["block", "question", "item", "count"]]
+    table = cl.iia.simulate_survey(3, random_state=0).to_frame()[
+        ["block", "question", "item", "count"]
+    ]
     table["question"] += 10 * table["block"]
     with pytest.raises(cl.DataError, match="target='Anchor'"):
         cl.Survey.from_counts(table.rename(columns={"block": "Anchor"}))
 
 
-COUNTED = pd.DataFrame({"question": [1, 1, 1, 2, 2], "item": list("abcab"), "count": [9, 4, 7, 3, 12]})
+COUNTED = pd.DataFrame(
+    {"question": [1, 1, 1, 2, 2], "item": list("abcab"), "count": [9, 4, 7, 3, 12]}
+)
 
 
 @pytest.mark.parametrize(
@@ -125,13 +172,22 @@ COUNTED = pd.DataFrame({"question": [1, 1, 1, 2, 2], "item": list("abcab"), "cou
     [
         [(1, "Total", 20), (2, "Total", 15)],
         [(1, "Summe", 20), (2, "SUMME", 15)],
-        [("All", "a", 12), ("All", "b", 16), ("All", "c", 7), (1, "All", 20), (2, "All", 15), ("All", "All", 35)],
+        [
+            ("All", "a", 12),
+            ("All", "b", 16),
+            ("All", "c", 7),
+            (1, "All", 20),
+            (2, "All", 15),
+            ("All", "All", 35),
+        ],
         [("Grand Total", None, 35)],
     ],
     ids=["by question", "German", "both margins", "grand total"],
 )
 def test_totals_are_skipped_aloud(totals):
-    table = pd.concat([COUNTED, pd.DataFrame(totals, columns=COUNTED.columns)], ignore_index=True)
+    table = pd.concat(
+        [COUNTED, pd.DataFrame(totals, columns=COUNTED.columns)], ignore_index=True
+    )
     with pytest.warns(cl.DataWarning, match=f"Skipped {len(totals)} rows of totals"):
         assert counts(cl.Survey.from_counts(table)) == COUNTED.to_numpy().tolist()
 

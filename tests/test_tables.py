@@ -7,7 +7,9 @@ import pytest
 import choicelit as cl
 from choicelit.data.columns import Columns
 
-CLEAN = "id,name,price,n\n001,crème brûlée,1299.5,3\n002,None,-0.25,1200\n003,NA,7.0,5\n"
+CLEAN = (
+    "id,name,price,n\n001,crème brûlée,1299.5,3\n002,None,-0.25,1200\n003,NA,7.0,5\n"
+)
 EXPECTED = {
     "id": ["001", "002", "003"],
     "name": ["crème brûlée", "None", "NA"],
@@ -20,7 +22,9 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 @pytest.fixture
 def read(tmp_path):
     def read(content, name="t.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (tmp_path / name).write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         return cl.read_table(tmp_path / name, **options)
 
     return read
@@ -62,7 +66,12 @@ def test_saved_variants_give_the_clean_table(read, variant):
         (CLEAN + "\nSource: the kitchen\n", "1 footnote row"),
         (CLEAN.replace("003", "id,name,price,n\n003"), "1 extra header row"),
         (
-            CLEAN.replace("001", "Id,Dish,Price,Number\n" + ",".join(['"{""ImportId"":""Q""}"'] * 4) + "\n001"),
+            CLEAN.replace(
+                "001",
+                "Id,Dish,Price,Number\n"
+                + ",".join(['"{""ImportId"":""Q""}"'] * 4)
+                + "\n001",
+            ),
             "2 extra header rows",
         ),
     ],
@@ -79,16 +88,23 @@ def test_other_formats(read, tmp_path):
     assert cl.read_table(tmp_path / "t.xlsx").to_dict("list") == EXPECTED
     assert cl.read_table(str(tmp_path / "t.parquet")).to_dict("list") == EXPECTED
     assert read(gzip.compress(CLEAN.encode()), "t.csv.gz").to_dict("list") == EXPECTED
-    assert read("имя,n\nкот,1\n".encode("cp1251"), encoding="cp1251").to_dict("list") == {"имя": ["кот"], "n": [1]}
+    assert read("имя,n\nкот,1\n".encode("cp1251"), encoding="cp1251").to_dict(
+        "list"
+    ) == {"имя": ["кот"], "n": [1]}
 
 
 def test_excel_numbers_are_never_doubtful_and_sheets_are_never_guessed(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        pd.DataFrame({"x": [1.234, 5.678], "y": ["1,5", "2,5"]}).to_excel(book, sheet_name="first", index=False)
+        pd.DataFrame({"x": [1.234, 5.678], "y": ["1,5", "2,5"]}).to_excel(
+            book, sheet_name="first", index=False
+        )
         pd.DataFrame({"x": [9]}).to_excel(book, sheet_name="second", index=False)
     with pytest.raises(cl.DataError, match="'first', 'second'"):
         cl.read_table(tmp_path / "t.xlsx")
-    assert cl.read_table(tmp_path / "t.xlsx", sheet="first").to_dict("list") == {"x": [1.234, 5.678], "y": [1.5, 2.5]}
+    assert cl.read_table(tmp_path / "t.xlsx", sheet="first").to_dict("list") == {
+        "x": [1.234, 5.678],
+        "y": [1.5, 2.5],
+    }
 
 
 def test_doubtful_numbers_are_not_guessed(read, tmp_path):
@@ -106,10 +122,15 @@ def test_ids_keep_their_identity(read):
 
 def test_missing_markers_percentages_and_an_unnamed_index(read):
     frame = read(",x,share\n0,NULL,12%\n1,2.5,7.5%\n2,,100%\n")
-    np.testing.assert_allclose(frame, [[0, np.nan, 0.12], [1, 2.5, 0.075], [2, np.nan, 1]])
+    np.testing.assert_allclose(
+        frame, [[0, np.nan, 0.12], [1, 2.5, 0.075], [2, np.nan, 1]]
+    )
 
 
-@pytest.mark.parametrize(("late", "value"), [("0.5", 0.5), ("", np.nan), ("NA", np.nan), ('"1,000.5"', 1000.5)])
+@pytest.mark.parametrize(
+    ("late", "value"),
+    [("0.5", 0.5), ("", np.nan), ("NA", np.nan), ('"1,000.5"', 1000.5)],
+)
 def test_long_files_are_read_exactly(read, late, value):
     x = np.random.default_rng(0).normal(size=500)
     lines = [f"r{k},{number!r}" for k, number in enumerate(x.tolist())]
@@ -122,13 +143,18 @@ def test_long_files_are_read_exactly(read, late, value):
 @pytest.mark.parametrize("late", ["7", "", "007", "1" * 20])
 def test_a_long_column_of_integers(read, late):
     column = read("id,x\n" + "".join(f"r,{k}\n" for k in [*range(400), late]))["x"]
-    assert column.dtype.kind == {"7": "i", "": "f"}.get(late, "O") and int(column[399]) == 399
+    assert (
+        column.dtype.kind == {"7": "i", "": "f"}.get(late, "O")
+        and int(column[399]) == 399
+    )
     column.iloc[0] = column.iloc[1]  # the caller may write to it
 
 
 def test_a_late_stray_word_keeps_the_whole_column(read):
     cells = [f"0.{k}0" for k in range(400)] + ["soon"]
-    assert read("id,x\n" + "".join(f"r,{cell}\n" for cell in cells))["x"].tolist() == cells
+    assert (
+        read("id,x\n" + "".join(f"r,{cell}\n" for cell in cells))["x"].tolist() == cells
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,12 @@ from choicelit.choice import newton
 
 def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long):
     plan = cl.iia.design_survey(range(100), 20, random_state=0)
-    survey, found = cl.Survey.from_responses(cl.iia.simulate_answers(plan, sigma_p=0.5, random_state=0)), []
+    survey, found = (
+        cl.Survey.from_responses(
+            cl.iia.simulate_answers(plan, sigma_p=0.5, random_state=0)
+        ),
+        [],
+    )
     whole = cl.choice.MNL(covariance="robust").fit(long(table)).summary()
     monkeypatch.setattr(newton, "_PIECE", 500)
     for count in (1, 3):
@@ -26,13 +31,17 @@ def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long)
         found.append([call(survey, random_state=0).to_frame() for call in calls])
         found[-1].append(cl.choice.MNL(covariance="robust").fit(long(table)).summary())
     assert all(one.equals(three) for one, three in zip(*found, strict=True))
-    np.testing.assert_allclose(found[0][-1].select_dtypes("number"), whole.select_dtypes("number"), rtol=1e-8)
+    np.testing.assert_allclose(
+        found[0][-1].select_dtypes("number"), whole.select_dtypes("number"), rtol=1e-8
+    )
 
 
 def test_parallel_work_inside_parallel_work_gets_one_thread(monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert threads.cores() == 3 and list(threads.each(lambda _: threads.cores(), range(2))) == [1, 1]
+    assert threads.cores() == 3 and list(
+        threads.each(lambda _: threads.cores(), range(2))
+    ) == [1, 1]
     monkeypatch.delenv("OMP_NUM_THREADS")
     with threads.one_core():
         assert threads.cores() == 1
@@ -59,8 +68,14 @@ for n in (1, 30_000):
     print(flush=True)
     {LONG[name]}
 """
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"OMP_NUM_THREADS": "2"}}
-    with subprocess.Popen([sys.executable, "-Wignore", "-c", script], text=True, **options) as child:
+    options = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+        "env": os.environ | {"OMP_NUM_THREADS": "2"},
+    }
+    with subprocess.Popen(
+        [sys.executable, "-Wignore", "-c", script], text=True, **options
+    ) as child:
         try:
             child.stdout.readline(), child.stdout.readline()
             time.sleep(2)
@@ -71,7 +86,10 @@ for n in (1, 30_000):
     assert "KeyboardInterrupt" in errors and child.returncode == -signal.SIGINT, errors
 
 
-@pytest.mark.parametrize(("cause", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (ValueError, SystemError)])
+@pytest.mark.parametrize(
+    ("cause", "raised"),
+    [(KeyboardInterrupt, KeyboardInterrupt), (ValueError, SystemError)],
+)
 def test_ctrl_c_is_not_lost_inside_a_kernels_error(cause, raised, monkeypatch):
     def kernel(*_):
         inner = SystemError()

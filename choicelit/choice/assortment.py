@@ -44,8 +44,16 @@ class Assortment(Result):
     def describe(self) -> str:
         """The result in words."""
         words = f"Offer {some(self.items, 12)}, for an expected {self.revenue:.4g} per customer. "
-        words += "No other assortment does better." if self.exact else "A search found this; a better one may exist."
-        return words + "\nThere is no outside option and no rival, so everyone is assumed to buy." * self.everyone_buys
+        words += (
+            "No other assortment does better."
+            if self.exact
+            else "A search found this; a better one may exist."
+        )
+        return (
+            words
+            + "\nThere is no outside option and no rival, so everyone is assumed to buy."
+            * self.everyone_buys
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """The share and revenue of everything that is on offer."""
@@ -56,21 +64,38 @@ class _Shelf:
     """Predicts for many assortments at once."""
 
     def __init__(
-        self, model: ChoiceModel, data: Choices, earns: np.ndarray, candidates: np.ndarray, fixed: np.ndarray
+        self,
+        model: ChoiceModel,
+        data: Choices,
+        earns: np.ndarray,
+        candidates: np.ndarray,
+        fixed: np.ndarray,
     ) -> None:
         self.model, self.data, self.earns = model, data, earns
         row = np.full((len(data), len(data.items)), -1)
-        row[np.arange(len(data)).repeat(data.sizes), data.item] = np.arange(len(data.item))
+        row[np.arange(len(data)).repeat(data.sizes), data.item] = np.arange(
+            len(data.item)
+        )
         self.candidates, self.fixed = row[:, candidates], row[:, fixed]
-        self.weight = np.full(len(data), 1 / len(data)) if data.weight is None else data.weight / data.weight.sum()
+        self.weight = (
+            np.full(len(data), 1 / len(data))
+            if data.weight is None
+            else data.weight / data.weight.sum()
+        )
 
     def demand(self, offers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows on show and their weighted probabilities, each of shape (customers, offers, items)."""
-        fixed = np.broadcast_to(self.fixed[:, None], (len(self.fixed), len(offers), self.fixed.shape[1]))
+        fixed = np.broadcast_to(
+            self.fixed[:, None], (len(self.fixed), len(offers), self.fixed.shape[1])
+        )
         rows = np.concatenate([self.candidates[:, offers], fixed], axis=2)
         sizes, p = (rows >= 0).sum(2), np.zeros(rows.shape)
         p[rows >= 0] = np.exp(
-            self.model.row_log_proba(regroup(self.data, rows[rows >= 0], np.append(0, sizes[sizes > 0].cumsum())))
+            self.model.row_log_proba(
+                regroup(
+                    self.data, rows[rows >= 0], np.append(0, sizes[sizes > 0].cumsum())
+                )
+            )
         )
         return rows, p * self.weight[:, None, None]
 
@@ -79,7 +104,9 @@ class _Shelf:
         found: tuple[float, Offer] = (-np.inf, ())
         with progress("Trying assortments", unit="assortment") as bar:
             for size, alike in groupby(offers, len):
-                while some_offers := list(islice(alike, 1 + 100_000 // self.rows(size))):  # noqa: B031
+                while some_offers := list(
+                    islice(alike, 1 + 100_000 // self.rows(size))
+                ):  # noqa: B031
                     rows, p = self.demand(np.array(some_offers))
                     revenue = (p * self.earns[rows]).sum((0, 2))
                     if revenue.max() > found[0]:
@@ -95,11 +122,17 @@ class _Shelf:
 def _dinkelbach(shelf: _Shelf, sizes: range) -> Offer:
     """Under IIA, revenue beats z exactly if Σ v(r − z) > z·v₀, and the best assortment for that is found by sorting."""
     log_p, rows = shelf.model.row_log_proba(shelf.data), shelf.candidates[0]
-    v, r, rest = np.exp(log_p[rows]).clip(1e-300), shelf.earns[rows], np.exp(log_p[shelf.fixed[0]]).sum()
+    v, r, rest = (
+        np.exp(log_p[rows]).clip(1e-300),
+        shelf.earns[rows],
+        np.exp(log_p[shelf.fixed[0]]).sum(),
+    )
     level, best = -np.inf, np.arange(0)
     while True:
         worth = v * (r - (level if len(best) else 0))
-        offer = np.argsort(-worth, kind="stable")[: np.clip((worth > 0).sum(), sizes[0], sizes[-1])]
+        offer = np.argsort(-worth, kind="stable")[
+            : np.clip((worth > 0).sum(), sizes[0], sizes[-1])
+        ]
         if (revenue := v[offer] @ r[offer] / (rest + v[offer].sum())) <= level:
             return tuple(best)
         level, best = revenue, offer
@@ -144,28 +177,40 @@ def best_assortment(
     data = candidates if isinstance(candidates, Choices) else market(model, candidates)
     offered = match(items_in(data), data.items)
     fixed = np.isin(
-        offered, [*(locate(name, data.items, "item") for name in as_list(rivals)), *data.item[~data.inside][:1]]
+        offered,
+        [
+            *(locate(name, data.items, "item") for name in as_list(rivals)),
+            *data.item[~data.inside][:1],
+        ],
     )
     own, n = offered[~fixed], int((~fixed).sum())
     if not isinstance(k, int | np.integer) or not 1 <= k <= n:
-        raise ValueError(f"k must be a whole number from 1 to the number of candidates, {n}, not {k!r}.")
+        raise ValueError(
+            f"k must be a whole number from 1 to the number of candidates, {n}, not {k!r}."
+        )
     if isinstance(revenue, Mapping | pd.Series):
-        worth = np.append(np.array([value for _, value in revenue.items()], dtype=float), np.nan)[
-            match(data.items, revenue.keys())
-        ]
+        worth = np.append(
+            np.array([value for _, value in revenue.items()], dtype=float), np.nan
+        )[match(data.items, revenue.keys())]
         if not np.isfinite(worth[own]).all():
-            raise DataError(f"revenue has no number for {some(data.items[own][~np.isfinite(worth[own])])}.")
+            raise DataError(
+                f"revenue has no number for {some(data.items[own][~np.isfinite(worth[own])])}."
+            )
         earns = worth[data.item]
     else:
         earns = data.values[:, numeric_feature(data, revenue)]
-    shelf = _Shelf(model, data, np.where(np.isin(data.item, own), earns, 0), own, offered[fixed])
+    shelf = _Shelf(
+        model, data, np.where(np.isin(data.item, own), earns, 0), own, offered[fixed]
+    )
 
     sizes, exact = range(1 if at_most else k, k + 1), True
     work = sum(comb(n, size) * shelf.rows(size) for size in sizes)
     if method != "search" and len(data) == 1 and isinstance(model, MNL | LinearRanker):
         offer = _dinkelbach(shelf, sizes)
     elif work <= {"auto": _AUTO_ROWS, "exact": _EXACT_ROWS, "search": 0}[method]:
-        offer = shelf.best(chain.from_iterable(combinations(range(n), size) for size in sizes))[1]
+        offer = shelf.best(
+            chain.from_iterable(combinations(range(n), size) for size in sizes)
+        )[1]
     elif method == "exact":
         raise DataError(
             f"Trying every {k} of {n:,} candidates would take over {_EXACT_ROWS:,} predictions. Use method='search'."
@@ -174,5 +219,13 @@ def best_assortment(
         offer, exact = _search(shelf, sizes), False
     rows, p = shelf.demand(np.array([picked := sorted(offer)]))
     names = data.items[np.append(own[picked], offered[fixed])].rename("item")
-    table = pd.DataFrame({"share": p.sum((0, 1)), "revenue": (p * shelf.earns[rows]).sum((0, 1))}, names)
-    return Assortment(names[: len(picked)].tolist(), float(table["revenue"].sum()), exact, not fixed.any(), table)
+    table = pd.DataFrame(
+        {"share": p.sum((0, 1)), "revenue": (p * shelf.earns[rows]).sum((0, 1))}, names
+    )
+    return Assortment(
+        names[: len(picked)].tolist(),
+        float(table["revenue"].sum()),
+        exact,
+        not fixed.any(),
+        table,
+    )

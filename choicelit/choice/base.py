@@ -31,26 +31,34 @@ def log_softmax(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def first_best(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The first row of each set that has the set's highest score."""
-    best = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, offsets[:-1]), np.diff(offsets)))
+    best = np.flatnonzero(
+        scores == np.repeat(np.maximum.reduceat(scores, offsets[:-1]), np.diff(offsets))
+    )
     return best[np.searchsorted(best, offsets[:-1])]
 
 
 def cuts_of(sizes: np.ndarray, limit: int) -> np.ndarray:
     """Where to cut a run of things with these `sizes` into pieces of about `limit`, both ends included."""
-    return np.r_[0, np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // limit)) + 1, len(sizes)]
+    return np.r_[
+        0, np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // limit)) + 1, len(sizes)
+    ]
 
 
 def check_choices(data: Choices) -> None:
     """Refuse anything but a `Choices`."""
     if not isinstance(data, Choices):
-        raise TypeError(f"Expected Choices, not {type(data).__name__}. Use Choices.from_long or Choices.from_wide.")
+        raise TypeError(
+            f"Expected Choices, not {type(data).__name__}. Use Choices.from_long or Choices.from_wide."
+        )
 
 
 def outcomes(data: Choices) -> tuple[np.ndarray, np.ndarray]:
     """The chosen row and the weight of each set, for fitting or scoring."""
     check_choices(data)
     if data.chosen is None:
-        raise DataError("These sets do not say what was chosen. Name that column with chosen=... when you build them.")
+        raise DataError(
+            "These sets do not say what was chosen. Name that column with chosen=... when you build them."
+        )
     if data.weight is not None and not data.weight.any():
         raise DataError("Every set has weight 0.")
     return data.chosen, np.ones(len(data)) if data.weight is None else data.weight
@@ -77,8 +85,12 @@ def weighted(data: Choices) -> Choices:
 def require_counts(model: BaseEstimator, *names: str) -> None:
     """Refuse a setting among `names` that is neither None nor a whole number from 1 up."""
     for name in names:
-        if (value := getattr(model, name)) is not None and not (isinstance(value, int | np.integer) and value >= 1):
-            raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        if (value := getattr(model, name)) is not None and not (
+            isinstance(value, int | np.integer) and value >= 1
+        ):
+            raise ValueError(
+                f"{name} must be a whole number of at least 1, not {value!r}."
+            )
 
 
 class ChoiceModel(Saveable, BaseEstimator):
@@ -97,7 +109,9 @@ class ChoiceModel(Saveable, BaseEstimator):
         """Why the effect of a feature, which enters through these of the design's `columns`, is not known."""
         return ""
 
-    def require_learned(self, feature: Hashable, level: Any = None, between_items: bool = True) -> None:
+    def require_learned(
+        self, feature: Hashable, level: Any = None, between_items: bool = True
+    ) -> None:
         """Refuse a feature whose effect the model cannot tell, since any response to it would be made up.
 
         Parameters
@@ -117,7 +131,9 @@ class ChoiceModel(Saveable, BaseEstimator):
         design = self.design_
         position = match([feature], design.features)[0]
         if position < 0:
-            raise DataError(f"The model does not use {feature!r}, so it cannot say what changing it would do.")
+            raise DataError(
+                f"The model does not use {feature!r}, so it cannot say what changing it would do."
+            )
         name = design.features[position]
         known = design.levels.get(name, [])
         place = match([level], known)[0]
@@ -126,9 +142,13 @@ class ChoiceModel(Saveable, BaseEstimator):
         elif between_items and name in design.traits:
             reason = "it never differs between the items of a set"
         else:
-            reason = self._why_unlearned(name, design.involves(name, known[place] if place > 0 else None))
+            reason = self._why_unlearned(
+                name, design.involves(name, known[place] if place > 0 else None)
+            )
         if reason:
-            raise DataError(f"The model could not identify the effect of {feature!r}: in the training data {reason}.")
+            raise DataError(
+                f"The model could not identify the effect of {feature!r}: in the training data {reason}."
+            )
 
     def _check_loaded(self) -> None:
         if not np.isfinite(self._log_proba(self.design_.example())).all():

@@ -25,7 +25,9 @@ from ..errors import DataError, some
 Models: TypeAlias = Mapping[Any, ChoiceModel] | Sequence[ChoiceModel]
 
 
-def clustered_mean(values: np.ndarray, weight: np.ndarray, units: np.ndarray, level: float) -> dict[str, float]:
+def clustered_mean(
+    values: np.ndarray, weight: np.ndarray, units: np.ndarray, level: float
+) -> dict[str, float]:
     """A weighted mean, with its standard error and t interval when each unit's values may be correlated."""
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
@@ -50,14 +52,26 @@ class Comparison(Result):
     units: np.ndarray  # the person, or the set, of each row
     baseline: Hashable
 
-    def differences(self, measure: str = "nll", baseline: Hashable | None = None, level: float = 0.95) -> pd.DataFrame:
+    def differences(
+        self,
+        measure: str = "nll",
+        baseline: Hashable | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
         """Each model's `measure` less the baseline's, with a paired interval."""
         check_measure(measure)
-        table, baseline = self.scores[measure], self.baseline if baseline is None else baseline
+        table, baseline = (
+            self.scores[measure],
+            self.baseline if baseline is None else baseline,
+        )
         if baseline not in table:
-            raise ValueError(f"The baseline {baseline!r} is not among the models {some(table, 12)}.")
+            raise ValueError(
+                f"The baseline {baseline!r} is not among the models {some(table, 12)}."
+            )
         rows = [
-            clustered_mean((column - table[baseline]).to_numpy(), self.weight, self.units, level)
+            clustered_mean(
+                (column - table[baseline]).to_numpy(), self.weight, self.units, level
+            )
             for _, column in table.items()
         ]
         return pd.DataFrame(rows, table.columns)
@@ -76,24 +90,41 @@ class Comparison(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """Each model's mean measures, and its difference in `nll` from the baseline with a 95% interval."""
-        means = {measure: np.average(self.scores[measure], axis=0, weights=self.weight) for measure in MEASURES}
+        means = {
+            measure: np.average(self.scores[measure], axis=0, weights=self.weight)
+            for measure in MEASURES
+        }
         differences = self.differences()
-        return pd.concat([pd.DataFrame(means, differences.index), differences[["difference", "low", "high"]]], axis=1)
+        return pd.concat(
+            [
+                pd.DataFrame(means, differences.index),
+                differences[["difference", "low", "high"]],
+            ],
+            axis=1,
+        )
 
     def describe(self) -> str:
         """The winner, and who cannot be told from it."""
         best = self.to_frame()["nll"].idxmin()
-        close = self.differences(baseline=best).drop(index=[best]).query("~(low > 0)").index
-        words = f"{best} has the lowest held-out nll" + (
-            f"; within noise of it: {', '.join(map(str, close))}." if len(close) else ", beyond noise."
+        close = (
+            self.differences(baseline=best).drop(index=[best]).query("~(low > 0)").index
         )
-        return f"{words}\nDifferences in nll are from {self.baseline}, with 95% intervals."
+        words = f"{best} has the lowest held-out nll" + (
+            f"; within noise of it: {', '.join(map(str, close))}."
+            if len(close)
+            else ", beyond noise."
+        )
+        return (
+            f"{words}\nDifferences in nll are from {self.baseline}, with 95% intervals."
+        )
 
     def _shown(self) -> pd.DataFrame:
         return self.to_frame().round(4)
 
 
-def _folds(data: Choices, count: int, rng: np.random.Generator) -> Iterator[tuple[Choices, Choices]]:
+def _folds(
+    data: Choices, count: int, rng: np.random.Generator
+) -> Iterator[tuple[Choices, Choices]]:
     units = data.units()
     if not 2 <= count <= units.max() + 1:
         raise DataError(
@@ -131,32 +162,50 @@ def compare(
         )
     rng, tables, weights, units = np.random.default_rng(random_state), [], [], []
     parts = _folds(weighted(data), splits, rng) if isinstance(data, Choices) else data
-    with progress("Comparing", splits * len(models) if isinstance(data, Choices) else None, "fit") as bar:
+    with progress(
+        "Comparing", splits * len(models) if isinstance(data, Choices) else None, "fit"
+    ) as bar:
         for part in parts:
             if isinstance(part, Choices) or len(part) not in (2, 3):
-                raise TypeError("Give Choices, or a list of splits such as [(train, test)].")
-            train, valid, test = part[0], part[1] if len(part) == 3 else None, weighted(part[-1])
+                raise TypeError(
+                    "Give Choices, or a list of splits such as [(train, test)]."
+                )
+            train, valid, test = (
+                part[0],
+                part[1] if len(part) == 3 else None,
+                weighted(part[-1]),
+            )
             seed, scores = int(rng.integers(2**31)), {}
             if trials and valid is None:
                 train, valid = train.split(0.75, 0.25, random_state=seed)
             for name, model in models.items():
                 if trials and valid is not None:
-                    fitted = tune(model, train, valid, trials=trials, random_state=seed).model
+                    fitted = tune(
+                        model, train, valid, trials=trials, random_state=seed
+                    ).model
                 else:
-                    fitted = seeded(model, np.random.default_rng(seed)).fit(train, valid)
+                    fitted = seeded(model, np.random.default_rng(seed)).fit(
+                        train, valid
+                    )
                 scores[name] = score_sets(fitted, test).to_numpy()
                 bar.update()
             tables.append(
                 pd.DataFrame(
-                    np.stack(list(scores.values()), axis=2).reshape(len(test), -1), test.set_ids.to_flat_index()
+                    np.stack(list(scores.values()), axis=2).reshape(len(test), -1),
+                    test.set_ids.to_flat_index(),
                 )
             )
             weights.append(outcomes(test)[1])
-            units.append((test.set_ids if test.person is None else test.person).to_flat_index())
+            units.append(
+                (test.set_ids if test.person is None else test.person).to_flat_index()
+            )
     columns = pd.MultiIndex.from_product(
-        [MEASURES, pd.Index(list(models), tupleize_cols=False)], names=["measure", "model"]
+        [MEASURES, pd.Index(list(models), tupleize_cols=False)],
+        names=["measure", "model"],
     )
-    table = pd.concat(tables, keys=range(len(tables)), names=["split", "set"]).set_axis(columns, axis=1)
+    table = pd.concat(tables, keys=range(len(tables)), names=["split", "set"]).set_axis(
+        columns, axis=1
+    )
     return Comparison(
         table,
         np.concatenate(weights),
@@ -165,9 +214,13 @@ def compare(
     )
 
 # %% ../../nbs/choice/comparison.ipynb #392b7a96
-def paper_split(data: Choices, sample: int, rng: np.random.Generator, seed: int) -> tuple[Choices, ...]:
+def paper_split(
+    data: Choices, sample: int, rng: np.random.Generator, seed: int
+) -> tuple[Choices, ...]:
     """At most `sample` sets, drawn by `rng`, and split 50:25:25 by `seed`."""
-    return data.take(np.sort(rng.permutation(len(data))[:sample])).split(0.5, 0.25, 0.25, random_state=seed)
+    return data.take(np.sort(rng.permutation(len(data))[:sample])).split(
+        0.5, 0.25, 0.25, random_state=seed
+    )
 
 
 def paper_protocol(
@@ -183,6 +236,11 @@ def paper_protocol(
     """`compare`, as for Table 1 of the SDA paper, which has `max_items=10`. The result's `by_split` gives each run."""
     data, rng = weighted(data), np.random.default_rng(random_state)
     if not len(eligible := np.flatnonzero(data.sizes <= (max_items or np.inf))):
-        raise DataError(f"No set has at most {max_items} items. The smallest has {data.sizes.min()}.")
-    parts = (paper_split(data.take(eligible), sample, rng, int(rng.integers(2**31))) for _ in range(splits))
+        raise DataError(
+            f"No set has at most {max_items} items. The smallest has {data.sizes.min()}."
+        )
+    parts = (
+        paper_split(data.take(eligible), sample, rng, int(rng.integers(2**31)))
+        for _ in range(splits)
+    )
     return compare(models, parts, trials=trials, random_state=int(rng.integers(2**31)))

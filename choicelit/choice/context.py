@@ -28,14 +28,19 @@ _MOST_ITEMS, _PLACES = 30, 10
 
 def _order_follows_features(data: Choices) -> bool:
     """Whether a logit can tell which item is listed first, or last."""
-    X, sizes = Design.of(data, centred=True).matrix(data), np.add.reduceat(data.inside, data.offsets[:-1])
+    X, sizes = (
+        Design.of(data, centred=True).matrix(data),
+        np.add.reduceat(data.inside, data.offsets[:-1]),
+    )
     rows, offsets = np.flatnonzero(data.inside), np.append(0, sizes.cumsum())
     X, guess = X[rows], np.log(sizes).sum()
     fits = (
         Logit(X, offsets, end, np.ones(len(data)), 1e-3 * X.var(0)).maximise()
         for end in (offsets[:-1], offsets[1:] - 1)
     )
-    return any(guess + fit.log_likelihood > 0.02 * guess + 2 * X.shape[1] for fit in fits)
+    return any(
+        guess + fit.log_likelihood > 0.02 * guess + 2 * X.shape[1] for fit in fits
+    )
 
 
 def _with_controls(data: Choices, position: bool) -> tuple[Choices, list[str], bool]:
@@ -47,14 +52,16 @@ def _with_controls(data: Choices, position: bool) -> tuple[Choices, list[str], b
     if position:
         picks = outcomes(data)[0]
         picks = picks[data.inside[picks] & (size[picks] > 1)]
-        if len(picks) > 20 and ((place[picks] == 0).all() or (place == size - 1)[picks].all()):
+        if len(picks) > 20 and (
+            (place[picks] == 0).all() or (place == size - 1)[picks].all()
+        ):
             raise DataError(
                 "The chosen item is always listed first, or always last, so the rows are not in the order shown. "
                 "Use position=False, and give the real position as a feature if you have it."
             )
-        columns += [place == k for k in range(1, min(size.max(), _PLACES))] + [np.log1p(place)] * int(
-            size.max() > _PLACES
-        )
+        columns += [place == k for k in range(1, min(size.max(), _PLACES))] + [
+            np.log1p(place)
+        ] * int(size.max() > _PLACES)
         tied = _order_follows_features(data)
         if np.ptp(size) and not tied:
             columns += [place == size - 1, np.abs(2 * place - size + 1) / size]
@@ -64,7 +71,11 @@ def _with_controls(data: Choices, position: bool) -> tuple[Choices, list[str], b
         controls.append("item")
     names: list[Hashable] = [("control", k) for k in range(len(columns))]
     return (
-        replace(data, values=np.column_stack([data.values, *columns]), features=(*data.features, *names)),
+        replace(
+            data,
+            values=np.column_stack([data.values, *columns]),
+            features=(*data.features, *names),
+        ),
         controls,
         tied,
     )
@@ -96,7 +107,11 @@ class ContextGain(Result):
             f" Seeing the set gains {self.gain:.4f} per choice ({100 * self.level:g}% interval {self.low:.4f} "
             f"to {self.high:.4f})"
         )
-        words += f", beyond the effects of {' and '.join(self.controls)}." if self.controls else "."
+        words += (
+            f", beyond the effects of {' and '.join(self.controls)}."
+            if self.controls
+            else "."
+        )
         if self.order_follows_features and not self.found:
             words += (
                 "\nThe order of the rows follows the features, so a context effect that follows it too is put "
@@ -131,7 +146,10 @@ def context_gain(
             f"model must be an SDA, not a {type(model).__name__}. To set other models side by side, use compare."
         )
     data, controls, tied = _with_controls(weighted(data), position)
-    models = {seeing: clone(model).set_params(set_dependent=seeing == "with") for seeing in ("with", "without")}
+    models = {
+        seeing: clone(model).set_params(set_dependent=seeing == "with")
+        for seeing in ("with", "without")
+    }
     result = compare(models, data, splits=splits, random_state=random_state)
     gain, error, low, high = result.differences(level=level).loc["without"]
     seeing, blind = result.to_frame()["nll"]

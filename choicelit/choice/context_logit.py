@@ -26,21 +26,34 @@ from ..errors import DataError
 class _Expanded(Logit):
     """A logit with a further column for each (`varying` column, context) pair, built a few sets at a time."""
 
-    def __init__(self, X: np.ndarray, data: Choices, varying: np.ndarray, context: np.ndarray) -> None:
+    def __init__(
+        self, X: np.ndarray, data: Choices, varying: np.ndarray, context: np.ndarray
+    ) -> None:
         super().__init__(X, data.offsets, *outcomes(data))
         self.varying, self.context = varying, context
         self.ridge = np.zeros(X.shape[1] + len(varying) * context.shape[1])
 
     def _widen(self, rows: np.ndarray, sets: np.ndarray) -> np.ndarray:
         X = self.X[rows]
-        return np.hstack([X, (X[:, self.varying, None] * self.context[sets, None]).reshape(len(X), -1)])
+        return np.hstack(
+            [
+                X,
+                (X[:, self.varying, None] * self.context[sets, None]).reshape(
+                    len(X), -1
+                ),
+            ]
+        )
 
     def _sample(self) -> np.ndarray:
         rows = np.arange(0, len(self.X), max(1, len(self.X) // 1000))
         return self._widen(rows, np.searchsorted(self.arrays[1], rows, "right") - 1)
 
     def sums(
-        self, beta: np.ndarray, stride: int = 1, curvature: bool = True, scores: np.ndarray | None = None
+        self,
+        beta: np.ndarray,
+        stride: int = 1,
+        curvature: bool = True,
+        scores: np.ndarray | None = None,
     ) -> tuple[float, np.ndarray, np.ndarray]:
         _, offsets, chosen, weight = self.arrays
         picked, total = np.arange(0, len(chosen), stride), list[Any]([0.0] * 3)
@@ -52,14 +65,18 @@ class _Expanded(Logit):
                 chosen[sets] - offsets[sets] + packed[:-1],
                 weight[sets],
             )
-            found = part.sums(beta, 1, curvature, None if scores is None else scores[first:last])
+            found = part.sums(
+                beta, 1, curvature, None if scores is None else scores[first:last]
+            )
             total = [a + b for a, b in zip(total, found, strict=True)]
         return total[0], total[1], total[2]
 
 
 def _set_means(X: np.ndarray, data: Choices) -> np.ndarray:
     of_row = np.arange(len(data)).repeat(data.sizes)
-    return sum_by(of_row, X, data.inside / np.bincount(of_row, data.inside).clip(1)[of_row])
+    return sum_by(
+        of_row, X, data.inside / np.bincount(of_row, data.inside).clip(1)[of_row]
+    )
 
 
 def _evidence(information: np.ndarray, pull: np.ndarray, scale: np.ndarray) -> float:
@@ -92,26 +109,45 @@ class ContextLogit(LogitModel):
         covariance: str = "auto",
     ) -> None:
         self.constants, self.context, self.prior = constants, context, prior
-        self.reference, self.interactions, self.covariance = reference, interactions, covariance
+        self.reference, self.interactions, self.covariance = (
+            reference,
+            interactions,
+            covariance,
+        )
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Maximise the likelihood of `data`, under the prior."""
-        if self.prior != "auto" and (isinstance(self.prior, str) or not self.prior >= 0):
-            raise ValueError(f"prior must be 'auto', or a number from 0 up, not {self.prior!r}.")
+        if self.prior != "auto" and (
+            isinstance(self.prior, str) or not self.prior >= 0
+        ):
+            raise ValueError(
+                f"prior must be 'auto', or a number from 0 up, not {self.prior!r}."
+            )
         data = weighted(data)
         chosen, weight = outcomes(data)
-        design = Design.of(data, self.constants, self.reference, self.interactions, centred=True, keep_traits=True)
+        design = Design.of(
+            data,
+            self.constants,
+            self.reference,
+            self.interactions,
+            centred=True,
+            keep_traits=True,
+        )
         X, own = design.matrix(data), design.own_names
         wanted = (
             design.features
             if self.context is None
-            else [design.features[locate(name, design.features, "feature")] for name in as_list(self.context)]
+            else [
+                design.features[locate(name, design.features, "feature")]
+                for name in as_list(self.context)
+            ]
         )
         allowed = {column for name in wanted for column in design.names_of(name)}
         means = _set_means(X[:, : len(own)], data)
         varying = np.flatnonzero(~fixed_in_sets(X[:, : len(own)], data.offsets))
         moving = np.flatnonzero(
-            (np.ptp(means, axis=0) > 1e-12 * np.abs(means).max(0)) & [name in allowed for name in own]
+            (np.ptp(means, axis=0) > 1e-12 * np.abs(means).max(0))
+            & [name in allowed for name in own]
         )
         d, width = X.shape[1], len(varying) * len(moving)
         if d + width > MAX_COLUMNS:
@@ -129,7 +165,9 @@ class ContextLogit(LogitModel):
             0.0 if isinstance(self.prior, str) else self.prior,
         )
         if self.prior == "auto" and width:
-            _, gradient, information = logit.sums(np.append(start.beta, np.zeros(width)))
+            _, gradient, information = logit.sums(
+                np.append(start.beta, np.zeros(width))
+            )
             free = np.setdiff1d(np.arange(d), list(start.aliases))
             rest = information[d:, d:] - information[d:, free] @ solve(
                 information[np.ix_(free, free)], information[free, d:]
@@ -137,7 +175,11 @@ class ContextLogit(LogitModel):
             prior = _evidence(rest / weight.mean(), gradient[d:] / weight.mean(), scale)
         logit.ridge = np.append(np.zeros(d), prior * scale**2 / len(data))
         fit = logit.maximise()
-        fit = replace(fit, log_likelihood=fit.log_likelihood + weight.sum() * (logit.ridge @ fit.beta**2) / 2)
+        fit = replace(
+            fit,
+            log_likelihood=fit.log_likelihood
+            + weight.sum() * (logit.ridge @ fit.beta**2) / 2,
+        )
 
         # A trait has no coefficient of its own, and needs no warning, since it serves as context.
         traits = np.setdiff1d(moving, varying).tolist()
@@ -173,7 +215,9 @@ class ContextLogit(LogitModel):
         return self
 
     def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
-        serves_as_context = (self.notes_.to_numpy()[: len(columns)] == "context only")[columns].any()
+        serves_as_context = (self.notes_.to_numpy()[: len(columns)] == "context only")[
+            columns
+        ].any()
         return "" if serves_as_context else super()._why_unlearned(feature, columns)
 
     def _fewest_clusters(self, design: Design, coefficients: int) -> int:
@@ -185,7 +229,14 @@ class ContextLogit(LogitModel):
             super()
             ._names()
             .append(
-                pd.Index([f"{own[j]} × mean({own[k]})" for j in self.varying_ for k in self.moving_], name="feature")
+                pd.Index(
+                    [
+                        f"{own[j]} × mean({own[k]})"
+                        for j in self.varying_
+                        for k in self.moving_
+                    ],
+                    name="feature",
+                )
             )
         )
 
@@ -196,11 +247,16 @@ class ContextLogit(LogitModel):
             len(self.varying_), len(self.moving_)
         ).T
         return log_softmax(
-            X @ theta + np.einsum("ij,ij->i", X[:, self.varying_], shift.repeat(data.sizes, 0)), data.offsets
+            X @ theta
+            + np.einsum("ij,ij->i", X[:, self.varying_], shift.repeat(data.sizes, 0)),
+            data.offsets,
         )
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {name: getattr(self, name + "_") for name in ("varying", "moving", "centre", "prior")}
+        return super()._state() | {
+            name: getattr(self, name + "_")
+            for name in ("varying", "moving", "centre", "prior")
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.varying_, self.moving_, self.centre_, self.prior_ = (

@@ -27,13 +27,17 @@ Nests: TypeAlias = Mapping[Any, Sequence[Hashable]]
 def locate(name: Hashable, known: Sequence[Any] | pd.Index, what: str) -> int:
     """The position of `name` among the `known` items or features."""
     if (position := int(match([name], known)[0])) < 0:
-        raise DataError(f"There is no {what} {name!r}. The data have {some(known, 20) or 'none'}.")
+        raise DataError(
+            f"There is no {what} {name!r}. The data have {some(known, 20) or 'none'}."
+        )
     return position
 
 
 def items_in(data: Choices) -> list[Any]:
     """The items that are on offer somewhere, sorted, with the outside option last."""
-    inside = sort_labels(data.items[np.flatnonzero(np.bincount(data.item[data.inside]))]).tolist()
+    inside = sort_labels(
+        data.items[np.flatnonzero(np.bincount(data.item[data.inside]))]
+    ).tolist()
     return inside + ([] if data.inside.all() else [data.outside])
 
 
@@ -50,13 +54,21 @@ def nest_codes(nests: Nests, data: Choices, check: bool = False) -> np.ndarray:
         raise ValueError(
             f"nests maps each nest's name to its items, as in {{'ground': ['bus', 'car']}}, not {nests!r}."
         )
-    members = [(code, item) for code, items in enumerate(nests.values(), 1) for item in as_list(items)]
+    members = [
+        (code, item)
+        for code, items in enumerate(nests.values(), 1)
+        for item in as_list(items)
+    ]
     names = [item for _, item in members]
     if repeated := [item for item in dict.fromkeys(names) if names.count(item) > 1]:
-        raise ValueError(f"An item may be in one nest only, but {some(repeated)} is listed twice.")
+        raise ValueError(
+            f"An item may be in one nest only, but {some(repeated)} is listed twice."
+        )
     for item in names if check else ():
         locate(item, data.items, "item")
-    codes = np.zeros(len(data.items) + 1, dtype=np.intp)  # the last place takes the items that are absent
+    codes = np.zeros(
+        len(data.items) + 1, dtype=np.intp
+    )  # the last place takes the items that are absent
     codes[match(names, data.items)] = [code for code, _ in members]
     return codes[data.item]
 
@@ -91,22 +103,38 @@ def _follows_item(column: np.ndarray, item: np.ndarray) -> bool:
     return np.array_equal(own[item], column)
 
 
-def _positions(codes: np.ndarray, labels: pd.Index, known: list[Any], what: str, advice: str = "") -> np.ndarray:
+def _positions(
+    codes: np.ndarray, labels: pd.Index, known: list[Any], what: str, advice: str = ""
+) -> np.ndarray:
     position = match(labels, known)[codes]
     if (position < 0).any():
         unseen = labels[np.unique(codes[position < 0])]
-        raise DataError(f"{what} {some(unseen)}, which the model has not seen. It knows {some(known, 10)}.{advice}")
+        raise DataError(
+            f"{what} {some(unseen)}, which the model has not seen. It knows {some(known, 10)}.{advice}"
+        )
     return position[:, None]
 
 
-def _terms(interactions: Any, data: Choices, items: list[Any]) -> tuple[list[tuple[Any, Any]], list[tuple[Any, Any]]]:
+def _terms(
+    interactions: Any, data: Choices, items: list[Any]
+) -> tuple[list[tuple[Any, Any]], list[tuple[Any, Any]]]:
     """The (feature, item) pairs and the (feature, feature) pairs that `interactions` stands for."""
     by_item, products = [], []
     if isinstance(interactions, Mapping):
-        interactions = [(name, other) for name, others in interactions.items() for other in as_list(others)]
+        interactions = [
+            (name, other)
+            for name, others in interactions.items()
+            for other in as_list(others)
+        ]
     for term in as_list(interactions):
-        paired = isinstance(term, tuple | list) and len(term) == 2 and term not in data.features
-        name = data.features[locate(term[0] if paired else term, data.features, "feature")]
+        paired = (
+            isinstance(term, tuple | list)
+            and len(term) == 2
+            and term not in data.features
+        )
+        name = data.features[
+            locate(term[0] if paired else term, data.features, "feature")
+        ]
         if not paired:
             by_item += [(name, item) for item in items[1:]]
         elif (other := match([term[1]], data.features)[0]) >= 0:
@@ -126,11 +154,19 @@ class Design:
     constants: bool = True
     by_item: list[tuple[Any, Any]] = field(default_factory=list)
     products: list[tuple[Any, Any]] = field(default_factory=list)
-    silent: list[Hashable] = field(default_factory=list)  # traits that enter only through interactions
+    silent: list[Hashable] = field(
+        default_factory=list
+    )  # traits that enter only through interactions
     outside: Hashable | None = None
-    fill: dict[Hashable, list[float]] = field(default_factory=dict)  # the outside option's columns, traits apart
-    traits: list[Hashable] = field(default_factory=list)  # kept as context, but never seen to differ within a set
-    tied: list[Hashable] = field(default_factory=list)  # constant for each item, beside item constants
+    fill: dict[Hashable, list[float]] = field(
+        default_factory=dict
+    )  # the outside option's columns, traits apart
+    traits: list[Hashable] = field(
+        default_factory=list
+    )  # kept as context, but never seen to differ within a set
+    tied: list[Hashable] = field(
+        default_factory=list
+    )  # constant for each item, beside item constants
     seen: list[Any] | None = None  # every item in training, for a model with nests
 
     @classmethod
@@ -154,7 +190,9 @@ class Design:
         items = items_in(data) if constants or interacts else []
         if items and reference is not None:
             if reference not in items:
-                raise DataError(f"The reference {reference!r} is not among the items {some(items, 10)}.")
+                raise DataError(
+                    f"The reference {reference!r} is not among the items {some(items, 10)}."
+                )
             items.insert(0, items.pop(items.index(reference)))
         elif items and not data.inside.all():
             items.insert(0, items.pop())
@@ -163,31 +201,59 @@ class Design:
         if interacts or keep_traits or data.outside is not None:
             traits = [
                 name
-                for name, fixed in zip(data.features, fixed_in_sets(data.values, data.offsets), strict=True)
+                for name, fixed in zip(
+                    data.features, fixed_in_sets(data.values, data.offsets), strict=True
+                )
                 if fixed
             ]
-        used = {name for name, _ in by_item} | {name for pair in products for name in pair}
+        used = {name for name, _ in by_item} | {
+            name for pair in products for name in pair
+        }
         levels = {
             name: seen_first(known.tolist(), data.values[:, data.features.index(name)])
             for name, known in data.levels.items()
         }
         silent = [name for name in traits if name in used and not keep_traits]
         items = items if constants or by_item else []
-        design = cls(list(data.features), levels, items, bool(constants), by_item, products, silent, data.outside)
+        design = cls(
+            list(data.features),
+            levels,
+            items,
+            bool(constants),
+            by_item,
+            products,
+            silent,
+            data.outside,
+        )
         design._check_width()
         if keep_traits:
-            design = replace(design, traits=[name for name in traits if name not in used])
-        if constants and centred:  # without shrinkage, the fit itself finds such columns
+            design = replace(
+                design, traits=[name for name in traits if name not in used]
+            )
+        if (
+            constants and centred
+        ):  # without shrinkage, the fit itself finds such columns
             columns = zip(data.features, data.values[data.inside].T, strict=True)
-            tied = [name for name, column in columns if _follows_item(column, data.item[data.inside])]
+            tied = [
+                name
+                for name, column in columns
+                if _follows_item(column, data.item[data.inside])
+            ]
             design = replace(design, tied=[name for name in tied if name not in traits])
         if nested:
             design = replace(design, seen=items_in(data))
         if data.outside is None:
             return design
         design._check_entries(len(data.item))
-        means = {name: design._block(name, data)[data.inside].mean(0) for name in data.features if name not in traits}
-        return replace(design, fill={name: (mean * centred).tolist() for name, mean in means.items()})
+        means = {
+            name: design._block(name, data)[data.inside].mean(0)
+            for name in data.features
+            if name not in traits
+        }
+        return replace(
+            design,
+            fill={name: (mean * centred).tolist() for name, mean in means.items()},
+        )
 
     def _count(self, feature: Hashable) -> int:
         return len(self.levels[feature]) - 1 if feature in self.levels else 1
@@ -195,17 +261,27 @@ class Design:
     @property
     def width(self) -> int:
         """The number of columns, counted without naming them."""
-        own = sum(self._count(name) for name in self.features if name not in self.silent)
+        own = sum(
+            self._count(name) for name in self.features if name not in self.silent
+        )
         by_item = sum(self._count(name) for name, _ in self.by_item)
-        products = sum(self._count(one) * self._count(other) for one, other in self.products)
-        constants = len(self.items[1:]) if self.constants else int(self.outside is not None)
+        products = sum(
+            self._count(one) * self._count(other) for one, other in self.products
+        )
+        constants = (
+            len(self.items[1:]) if self.constants else int(self.outside is not None)
+        )
         return own + by_item + products + constants
 
     def _check_width(self) -> None:
         if not self.width:
-            raise DataError("There is nothing to learn from. Name some features when you build the Choices.")
+            raise DataError(
+                "There is nothing to learn from. Name some features when you build the Choices."
+            )
         if self.width > MAX_COLUMNS:
-            sizes = {f"feature {name!r}": len(known) for name, known in self.levels.items()}
+            sizes = {
+                f"feature {name!r}": len(known) for name, known in self.levels.items()
+            }
             sizes["the item"] = len(self.items)
             widest = max(sizes, key=sizes.__getitem__)
             raise DataError(
@@ -225,19 +301,25 @@ class Design:
 
         def flags(name: Hashable) -> np.ndarray:
             if name == feature and level is not None:
-                return np.array([known == level for known in self.levels[name][1:]], bool)
+                return np.array(
+                    [known == level for known in self.levels[name][1:]], bool
+                )
             return np.full(self._count(name), name == feature)
 
         parts = [flags(name) for name in self.features if name not in self.silent]
         parts += [flags(name) for name, _ in self.by_item]
-        parts += [(flags(one)[:, None] | flags(other)).ravel() for one, other in self.products]
+        parts += [
+            (flags(one)[:, None] | flags(other)).ravel() for one, other in self.products
+        ]
         found = np.concatenate(parts)
         return np.pad(found, (0, self.width - len(found)))
 
     def check_outside(self, data: Choices) -> None:
         """Refuse sets that have an outside option if the model has none, and the reverse."""
         if self.outside is None and not data.inside.all():
-            raise DataError("These sets have an outside option, but the model was fitted without one.")
+            raise DataError(
+                "These sets have an outside option, but the model was fitted without one."
+            )
         if self.outside is not None and data.outside is None:
             raise DataError(
                 f"{self.outside!r} is the model's outside option. Build the sets with outside={self.outside!r}. For "
@@ -246,13 +328,21 @@ class Design:
 
     def example(self) -> Choices:
         """One set that the model can predict."""
-        inside = [item for item in self.items or self.seen or [0, 1] if item != self.outside][:2]
-        items = pd.Index(inside if self.outside is None else [*inside, self.outside], tupleize_cols=False)
+        inside = [
+            item for item in self.items or self.seen or [0, 1] if item != self.outside
+        ][:2]
+        items = pd.Index(
+            inside if self.outside is None else [*inside, self.outside],
+            tupleize_cols=False,
+        )
         rows = np.arange(len(items))
         return Choices(
             values=np.zeros((len(rows), len(self.features))),
             features=tuple(self.features),
-            levels={name: pd.Index(known, tupleize_cols=False) for name, known in self.levels.items()},
+            levels={
+                name: pd.Index(known, tupleize_cols=False)
+                for name, known in self.levels.items()
+            },
             offsets=np.array([0, len(rows)]),
             item=rows,
             items=items,
@@ -266,21 +356,45 @@ class Design:
 
     def names_of(self, feature: Hashable) -> list[Hashable]:
         """The names of one feature's own columns."""
-        return [f"{feature}[{level}]" for level in self.levels[feature][1:]] if feature in self.levels else [feature]
+        return (
+            [f"{feature}[{level}]" for level in self.levels[feature][1:]]
+            if feature in self.levels
+            else [feature]
+        )
 
     @property
     def own_names(self) -> list[Hashable]:
         """The names of the first columns, which are the features as they stand."""
-        return [name for feature in self.features if feature not in self.silent for name in self.names_of(feature)]
+        return [
+            name
+            for feature in self.features
+            if feature not in self.silent
+            for name in self.names_of(feature)
+        ]
 
     @property
     def names(self) -> list[Hashable]:
         """The name of each column."""
-        constants = self.items[1:] if self.constants else [] if self.outside is None else [self.outside]
+        constants = (
+            self.items[1:]
+            if self.constants
+            else []
+            if self.outside is None
+            else [self.outside]
+        )
         return [
             *self.own_names,
-            *(f"{name} × {item}" for feature, item in self.by_item for name in self.names_of(feature)),
-            *(f"{a} × {b}" for one, other in self.products for a in self.names_of(one) for b in self.names_of(other)),
+            *(
+                f"{name} × {item}"
+                for feature, item in self.by_item
+                for name in self.names_of(feature)
+            ),
+            *(
+                f"{a} × {b}"
+                for one, other in self.products
+                for a in self.names_of(one)
+                for b in self.names_of(other)
+            ),
             *(f"constant[{item}]" for item in constants),
         ]
 
@@ -289,27 +403,44 @@ class Design:
             raise DataError(
                 f"The model needs the feature {name!r}, but the data have {some(data.features, 20) or 'none'}."
             )
-        column, labels = data.values[:, position], data.levels.get(data.features[position])
+        column, labels = (
+            data.values[:, position],
+            data.levels.get(data.features[position]),
+        )
         if name not in self.levels:
             if labels is not None:
-                raise DataError(f"Feature {name!r} was a number in training, but here it is {some(labels)}.")
+                raise DataError(
+                    f"Feature {name!r} was a number in training, but here it is {some(labels)}."
+                )
             block = column[:, None]
         else:
             advice = ""
             if labels is None:
                 column, labels = pd.factorize(pd.Index(column))
                 advice = " It was read as a number here; try listing it in categorical=[...]."
-            level = _positions(column.astype(int), labels, self.levels[name], f"Feature {name!r} has", advice)
+            level = _positions(
+                column.astype(int),
+                labels,
+                self.levels[name],
+                f"Feature {name!r} has",
+                advice,
+            )
             block = level == np.arange(1, len(self.levels[name]))
         if name not in self.fill:
             return block
         fill = np.array(self.fill[name])
-        return np.where(data.inside[:, None], block, fill if fill.any() else False)  # levels stay one byte each
+        return np.where(
+            data.inside[:, None], block, fill if fill.any() else False
+        )  # levels stay one byte each
 
     def matrix(self, data: Choices) -> np.ndarray:
         """The (rows, columns) matrix for `data`, whose features are matched by name."""
         self.check_outside(data)
-        if list(data.features) == self.features and not (self.levels or data.levels) and self.names == self.features:
+        if (
+            list(data.features) == self.features
+            and not (self.levels or data.levels)
+            and self.names == self.features
+        ):
             return data.values
         self._check_entries(len(data.item))
         blocks = {name: self._block(name, data) for name in self.features}
@@ -319,12 +450,22 @@ class Design:
                 data.items
                 if data.outside is None
                 else pd.Index(
-                    [self.outside if label == data.outside else label for label in data.items], tupleize_cols=False
+                    [
+                        self.outside if label == data.outside else label
+                        for label in data.items
+                    ],
+                    tupleize_cols=False,
                 )
             )
             item = _positions(data.item, labels, self.items, "The data have the item")
-            columns += [blocks[name] * (item == self.items.index(label)) for name, label in self.by_item]
-        columns += [(blocks[a][:, :, None] * blocks[b][:, None]).reshape(len(data.item), -1) for a, b in self.products]
+            columns += [
+                blocks[name] * (item == self.items.index(label))
+                for name, label in self.by_item
+            ]
+        columns += [
+            (blocks[a][:, :, None] * blocks[b][:, None]).reshape(len(data.item), -1)
+            for a, b in self.products
+        ]
         if self.constants and self.items:
             columns.append(item == np.arange(1, len(self.items)))
         elif self.outside is not None:

@@ -25,10 +25,14 @@ from ..errors import ConvergenceError, DataError, some, warn
 _STANDS_IN = "collinear, includes the effect of {}"
 
 
-def diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices) -> list[str]:
+def diagnose(
+    fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices
+) -> list[str]:
     """Warn of the coefficients that the data cannot give, and return a note for each column."""
     if len(fit.aliases) == len(names):
-        raise DataError(f"None of {some(names)} varies within a set. Add item features, or use constants=True.")
+        raise DataError(
+            f"None of {some(names)} varies within a set. Add item features, or use constants=True."
+        )
     notes = [""] * len(names)
     if constant := [j for j, others in fit.aliases.items() if not others]:
         warn(
@@ -46,8 +50,15 @@ def diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices)
             )
     if len(unbounded := np.flatnonzero(fit.unbounded).tolist()):
         chosen = np.repeat(outcomes(data)[0], data.sizes)
-        alone = [j for j in unbounded if ((X[chosen, j] - X[:, j]) * fit.unbounded[j] >= 0).all()]
-        cause = some(names[j] for j in alone) or f"a combination of {some(names[j] for j in unbounded)}"
+        alone = [
+            j
+            for j in unbounded
+            if ((X[chosen, j] - X[:, j]) * fit.unbounded[j] >= 0).all()
+        ]
+        cause = (
+            some(names[j] for j in alone)
+            or f"a combination of {some(names[j] for j in unbounded)}"
+        )
         warn(
             f"The choices are separated by {cause}: no choice goes against it, so the estimates marked 'unbounded' "
             "grow without limit. Look for a leak of the outcome or an item that is never chosen, or set ridge."
@@ -57,14 +68,20 @@ def diagnose(fit: LogitFit, names: list[Hashable], X: np.ndarray, data: Choices)
     return notes
 
 # %% ../../nbs/choice/estimates.ipynb #1cd96683
-Surface: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]  # value, gradient, information
+Surface: TypeAlias = Callable[
+    [np.ndarray], tuple[float, np.ndarray, np.ndarray]
+]  # value, gradient, information
 
 
-def climb(surface: Surface, start: np.ndarray, metric: np.ndarray) -> tuple[np.ndarray, float]:
+def climb(
+    surface: Surface, start: np.ndarray, metric: np.ndarray
+) -> tuple[np.ndarray, float]:
     """A local maximum and its value, by a trust-region Newton method. `metric` is a rough information matrix."""
     scale = 1 / np.sqrt(np.diag(metric))
     values, vectors = np.linalg.eigh(metric * scale * scale[:, None])
-    basis = scale[:, None] * vectors / np.sqrt(np.maximum(values, 1e-12))  # one unit is about a standard error
+    basis = (
+        scale[:, None] * vectors / np.sqrt(np.maximum(values, 1e-12))
+    )  # one unit is about a standard error
     last: dict[bytes, tuple[float, np.ndarray, np.ndarray]] = {}
 
     def at(x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -74,7 +91,12 @@ def climb(surface: Surface, start: np.ndarray, metric: np.ndarray) -> tuple[np.n
             last[x.tobytes()] = -value, -gradient @ basis, basis.T @ information @ basis
         return last[x.tobytes()]
 
-    options = {"gtol": 1e-6, "initial_trust_radius": 10, "max_trust_radius": 1e5, "maxiter": 300}
+    options = {
+        "gtol": 1e-6,
+        "initial_trust_radius": 10,
+        "max_trust_radius": 1e5,
+        "maxiter": 300,
+    }
     found = optimize.minimize(
         lambda x: at(x)[:2],
         np.zeros(len(start)),
@@ -90,7 +112,9 @@ def climb(surface: Surface, start: np.ndarray, metric: np.ndarray) -> tuple[np.n
     return start + basis @ found.x, -found.fun
 
 
-def sum_by(groups: np.ndarray, terms: np.ndarray, factor: np.ndarray | None = None) -> np.ndarray:
+def sum_by(
+    groups: np.ndarray, terms: np.ndarray, factor: np.ndarray | None = None
+) -> np.ndarray:
     """The sum over each group of the rows of `terms`, each times its `factor`."""
     factor = np.ones(len(groups)) if factor is None else factor
     return sparse.csc_array((factor, groups, np.arange(len(groups) + 1))) @ terms
@@ -110,10 +134,18 @@ class LogitModel(ChoiceModel):
 
     def _covariance_kind(self, data: Choices) -> str:
         if self.covariance not in ("auto", "hessian", "robust", "cluster"):
-            raise ValueError(f"covariance must be 'auto', 'hessian', 'robust' or 'cluster', not {self.covariance!r}.")
+            raise ValueError(
+                f"covariance must be 'auto', 'hessian', 'robust' or 'cluster', not {self.covariance!r}."
+            )
         if self.covariance != "auto":
             return self.covariance
-        return "cluster" if data.person is not None else "hessian" if data.weight is None else "robust"
+        return (
+            "cluster"
+            if data.person is not None
+            else "hessian"
+            if data.weight is None
+            else "robust"
+        )
 
     def _report(
         self,
@@ -125,25 +157,38 @@ class LogitModel(ChoiceModel):
         **more: Any,
     ) -> None:
         """Adopt a fit. `scores` gives each set's term of the gradient."""
-        kind, free = self._covariance_kind(data), np.setdiff1d(np.arange(len(notes)), list(fit.aliases))
+        kind, free = (
+            self._covariance_kind(data),
+            np.setdiff1d(np.arange(len(notes)), list(fit.aliases)),
+        )
         block = solve(fit.information[np.ix_(free, free)], np.eye(len(free)))
         if kind != "hessian":
             terms = scores()[:, free]
-            if kind == "cluster" and len(terms := sum_by(data.units("person"), terms)) <= self._fewest_clusters(
-                design, len(free)
-            ):
+            if kind == "cluster" and len(
+                terms := sum_by(data.units("person"), terms)
+            ) <= self._fewest_clusters(design, len(free)):
                 warn(
                     f"{len(terms)} people are too few to cluster {len(free)} standard errors. "
                     "For statements about these people alone, use covariance='robust'."
                 )
                 terms *= np.nan
             block = block @ (terms.T @ terms) @ block
-        covariance, doubtful = np.full_like(fit.information, np.nan), np.array(notes) != ""
+        covariance, doubtful = (
+            np.full_like(fit.information, np.nan),
+            np.array(notes) != "",
+        )
         covariance[np.ix_(free, free)] = block
         covariance[doubtful] = covariance[:, doubtful] = np.nan
         coef = np.where(np.isin(np.arange(len(notes)), free), fit.beta, np.nan)
-        state = {"design": asdict(design), "coef": coef, "covariance": covariance, "covariance_type": kind}
-        self._restore(state | {"log_likelihood": fit.log_likelihood, "notes": notes} | more)
+        state = {
+            "design": asdict(design),
+            "coef": coef,
+            "covariance": covariance,
+            "covariance_type": kind,
+        }
+        self._restore(
+            state | {"log_likelihood": fit.log_likelihood, "notes": notes} | more
+        )
 
     def _fewest_clusters(self, design: Design, coefficients: int) -> int:
         return coefficients
@@ -152,7 +197,11 @@ class LogitModel(ChoiceModel):
         own = self._tastes()[0]
         if not np.nan_to_num(self.coef_.to_numpy()[own])[columns].any():
             collinear = self.notes_.iloc[own[columns]].str.startswith("collinear").any()
-            return "it moves in step with other columns" if collinear else "it never differs between the items of a set"
+            return (
+                "it moves in step with other columns"
+                if collinear
+                else "it never differs between the items of a set"
+            )
         # Columns that stand in for each other do no harm if they all belong to this feature.
         whole = self.design_.involves(feature)
         for left_out, name in enumerate(self.design_.names):
@@ -167,8 +216,14 @@ class LogitModel(ChoiceModel):
         check_is_fitted(self)
         coef, error = self.coef_, self.std_error_
         reach = special.ndtri(0.975) * error
-        table = pd.DataFrame({"coef": coef, "std_error": error, "z": (coef - self._null()) / error})
-        table = table.assign(p_value=2 * special.ndtr(-table["z"].abs()), low=coef - reach, high=coef + reach)
+        table = pd.DataFrame(
+            {"coef": coef, "std_error": error, "z": (coef - self._null()) / error}
+        )
+        table = table.assign(
+            p_value=2 * special.ndtr(-table["z"].abs()),
+            low=coef - reach,
+            high=coef + reach,
+        )
         return table.assign(note=self.notes_) if (self.notes_ != "").any() else table
 
     def _null(self) -> np.ndarray | float:
@@ -179,7 +234,10 @@ class LogitModel(ChoiceModel):
         return [np.arange(len(self.design_.names))]
 
     def willingness_to_pay(
-        self, price: Hashable = "price", data: Choices | None = None, level: float = 0.95
+        self,
+        price: Hashable = "price",
+        data: Choices | None = None,
+        level: float = 0.95,
     ) -> pd.DataFrame:
         """The rise in `price` that one more unit of each column is worth: `wtp`, `std_error`, `low` and `high`.
 
@@ -188,16 +246,25 @@ class LogitModel(ChoiceModel):
         check_is_fitted(self)
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
-        slope, z, tables = self._price_columns(price, data), special.ndtri((1 + level) / 2), []
+        slope, z, tables = (
+            self._price_columns(price, data),
+            special.ndtri((1 + level) / 2),
+            [],
+        )
         self.require_learned(price)
         deters = [not self._attracts(columns, slope, z) for columns in self._tastes()]
         if not all(deters):
             problem = f"A higher {price!r} makes an item more likely to be chosen"
             if not any(deters):
-                raise DataError(f"{problem}, so there is no willingness to pay. Look for a feature that goes with it.")
+                raise DataError(
+                    f"{problem}, so there is no willingness to pay. Look for a feature that goes with it."
+                )
             warn(f"{problem} in some classes, so their willingness to pay is NaN.")
         for columns, defined in zip(self._tastes(), deters, strict=True):
-            coef, covariance = self.coef_.to_numpy()[columns], self.covariance_.to_numpy()[np.ix_(columns, columns)]
+            coef, covariance = (
+                self.coef_.to_numpy()[columns],
+                self.covariance_.to_numpy()[np.ix_(columns, columns)],
+            )
             paid, other = slope != 0, slope == 0
             a, b = coef[other], coef[paid] @ slope[paid]
             aa, ab, bb = (
@@ -209,11 +276,16 @@ class LogitModel(ChoiceModel):
                 b = np.nan
             wtp, lead, half = -a / b, b**2 - z**2 * bb, a * b - z**2 * ab
             reach = np.sqrt(np.maximum(half**2 - lead * (a**2 - z**2 * aa), 0))
-            low, high = (-np.inf, np.inf) if lead <= 0 else ((-half - reach) / lead, (-half + reach) / lead)
+            low, high = (
+                (-np.inf, np.inf)
+                if lead <= 0
+                else ((-half - reach) / lead, (-half + reach) / lead)
+            )
             error = np.sqrt(aa + 2 * wtp * ab + wtp**2 * bb) / abs(b)
             tables.append(
                 pd.DataFrame(
-                    {"wtp": wtp, "std_error": error, "low": low, "high": high}, self.coef_.index[columns[other]]
+                    {"wtp": wtp, "std_error": error, "low": low, "high": high},
+                    self.coef_.index[columns[other]],
                 )
             )
         return pd.concat(tables)
@@ -223,7 +295,9 @@ class LogitModel(ChoiceModel):
         paid = columns[slope != 0]
         slope = slope[slope != 0]
         variance = slope @ self.covariance_.to_numpy()[np.ix_(paid, paid)] @ slope
-        return bool(self.coef_.to_numpy()[paid] @ slope > z * np.sqrt(np.nan_to_num(variance)))
+        return bool(
+            self.coef_.to_numpy()[paid] @ slope > z * np.sqrt(np.nan_to_num(variance))
+        )
 
     def _price_columns(self, price: Hashable, data: Choices | None) -> np.ndarray:
         """How much each of the design's columns rises with the price."""
@@ -233,15 +307,22 @@ class LogitModel(ChoiceModel):
             raise DataError(
                 f"{price!r} is a category in this model. Willingness to pay needs a price that is a number."
             )
-        if not any(price == name for name, _ in design.by_item) and not any(price in pair for pair in design.products):
+        if not any(price == name for name, _ in design.by_item) and not any(
+            price in pair for pair in design.products
+        ):
             return np.array([name == price for name in design.names], dtype=float)
         if data is None:
             raise DataError(
                 f"The effect of {price!r} differs between people or items. Give data=... to average it over."
             )
         step = np.arange(len(data.features)) == locate(price, data.features, "feature")
-        up, down = (design.matrix(replace(data, values=data.values + sign * step / 2)) for sign in (1, -1))
-        weight = data.inside * (1 if data.weight is None else data.weight.repeat(data.sizes))
+        up, down = (
+            design.matrix(replace(data, values=data.values + sign * step / 2))
+            for sign in (1, -1)
+        )
+        weight = data.inside * (
+            1 if data.weight is None else data.weight.repeat(data.sizes)
+        )
         return np.average(up - down, axis=0, weights=weight)
 
     def _state(self) -> dict[str, Any]:
@@ -259,6 +340,11 @@ class LogitModel(ChoiceModel):
         names = self._names()
         self.coef_ = pd.Series(state["coef"], names, name="coef")
         self.covariance_ = pd.DataFrame(state["covariance"], names, names)
-        self.std_error_ = pd.Series(np.sqrt(np.diag(state["covariance"]).clip(0)), names, name="std_error")
+        self.std_error_ = pd.Series(
+            np.sqrt(np.diag(state["covariance"]).clip(0)), names, name="std_error"
+        )
         self.notes_ = pd.Series(state["notes"], names, name="note")
-        self.covariance_type_, self.log_likelihood_ = state["covariance_type"], float(state["log_likelihood"])
+        self.covariance_type_, self.log_likelihood_ = (
+            state["covariance_type"],
+            float(state["log_likelihood"]),
+        )

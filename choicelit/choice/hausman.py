@@ -67,55 +67,100 @@ class HausmanMcFadden(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """The figures, in one row."""
-        return pd.DataFrame([{name: getattr(self, name) for name in ("statistic", "df", "score_statistic", "p_value")}])
+        return pd.DataFrame(
+            [
+                {
+                    name: getattr(self, name)
+                    for name in ("statistic", "df", "score_statistic", "p_value")
+                }
+            ]
+        )
 
     def _shown(self) -> pd.DataFrame:
         return pd.DataFrame()
 
 
 def _textbook(
-    X: np.ndarray, data: Choices, kept: np.ndarray, beta: np.ndarray, information: np.ndarray
+    X: np.ndarray,
+    data: Choices,
+    kept: np.ndarray,
+    beta: np.ndarray,
+    information: np.ndarray,
 ) -> tuple[float, int, str]:
     chosen, weight = outcomes(data)
     rows = kept & kept[chosen].repeat(data.sizes)
-    offsets = np.append(0, np.add.reduceat(rows, data.offsets[:-1])[kept[chosen]].cumsum())
-    logit = Logit(X[rows], offsets, rows.cumsum()[chosen[kept[chosen]]] - 1, weight[kept[chosen]])
+    offsets = np.append(
+        0, np.add.reduceat(rows, data.offsets[:-1])[kept[chosen]].cumsum()
+    )
+    logit = Logit(
+        X[rows], offsets, rows.cumsum()[chosen[kept[chosen]]] - 1, weight[kept[chosen]]
+    )
     fit = logit.maximise()
     free = np.setdiff1d(np.arange(len(beta)), list(fit.aliases))
     if fit.unbounded.any() or not len(free):
         return np.nan, len(free), "The restricted logit has no finite estimate."
     restricted = logit.sums(fit.beta)[2]
     variance = solve(restricted[np.ix_(free, free)], np.eye(len(free)))
-    stands_for = variance @ restricted[free]  # if the reference item is dropped, constants become differences
+    stands_for = (
+        variance @ restricted[free]
+    )  # if the reference item is dropped, constants become differences
     scale = np.sqrt(np.diag(variance))
     values, vectors = np.linalg.eigh(
-        (variance - stands_for @ solve(information, stands_for.T)) / scale / scale[:, None]
+        (variance - stands_for @ solve(information, stands_for.T))
+        / scale
+        / scale[:, None]
     )
-    along, real = vectors.T @ ((fit.beta[free] - stands_for @ beta) / scale), np.abs(values) > 1e-10
+    along, real = (
+        vectors.T @ ((fit.beta[free] - stands_for @ beta) / scale),
+        np.abs(values) > 1e-10,
+    )
     if (statistic := float(np.sum(along[real] ** 2 / values[real]))) < 0:
         return (
             np.nan,
             int(real.sum()),
             "Its formula gives a negative number, which is evidence neither for IIA nor against it.",
         )
-    return statistic, int(real.sum()), "Its covariance is not positive definite." * bool((values[real] < 0).any())
+    return (
+        statistic,
+        int(real.sum()),
+        "Its covariance is not positive definite." * bool((values[real] < 0).any()),
+    )
 
 
-def _influence(X: np.ndarray, data: Choices, kept: np.ndarray, p: np.ndarray, information: np.ndarray) -> np.ndarray:
+def _influence(
+    X: np.ndarray,
+    data: Choices,
+    kept: np.ndarray,
+    p: np.ndarray,
+    information: np.ndarray,
+) -> np.ndarray:
     """What choosing each row would add to the restricted score, net of its pull on the full estimate."""
-    of_row, weight = np.arange(len(data)).repeat(data.sizes), outcomes(data)[1].repeat(data.sizes)
+    of_row, weight = (
+        np.arange(len(data)).repeat(data.sizes),
+        outcomes(data)[1].repeat(data.sizes),
+    )
     full = X - sum_by(of_row, X, p)[of_row]
     restricted = (
-        full - sum_by(of_row, full, p * kept / np.bincount(of_row, p * kept).clip(1e-300)[of_row])[of_row]
+        full
+        - sum_by(
+            of_row, full, p * kept / np.bincount(of_row, p * kept).clip(1e-300)[of_row]
+        )[of_row]
     ) * kept[:, None]
-    terms = weight[:, None] * (restricted - full @ solve(information, (restricted.T * (weight * p)) @ restricted))
+    terms = weight[:, None] * (
+        restricted
+        - full @ solve(information, (restricted.T * (weight * p)) @ restricted)
+    )
     terms /= np.sqrt((weight**2 * p) @ full**2)
     values, vectors = np.linalg.eigh((terms.T * p) @ terms)
     return terms @ (vectors[:, values > 1e-10] / np.sqrt(values[values > 1e-10]))
 
 
 def _calibrate(
-    terms: np.ndarray, data: Choices, p: np.ndarray, draws: int, rng: np.random.Generator
+    terms: np.ndarray,
+    data: Choices,
+    p: np.ndarray,
+    draws: int,
+    rng: np.random.Generator,
 ) -> tuple[float, float]:
     """The score statistic, and its simulated p-value."""
     own, units = terms[outcomes(data)[0]], data.units()
@@ -129,14 +174,20 @@ def _calibrate(
     observed, reached, ladder = float(np.sum(own.sum(0) ** 2)), 1, p.cumsum()
     floor = ladder[data.offsets[:-1]] - p[data.offsets[:-1]]
     with progress("Simulating", draws, "draw") as bar:
-        for batch in np.array_split(np.arange(draws), 1 + min(draws * len(own) // 200_000, draws - 1)):
+        for batch in np.array_split(
+            np.arange(draws), 1 + min(draws * len(own) // 200_000, draws - 1)
+        ):
             luck = rng.random((len(batch), len(own)))
             if panel:
                 sums = np.sign(luck - 0.5) @ own
             else:
                 sums = np.einsum(
                     "ijk->ik",
-                    terms[np.searchsorted(ladder, floor + luck).clip(data.offsets[:-1], data.offsets[1:] - 1)],
+                    terms[
+                        np.searchsorted(ladder, floor + luck).clip(
+                            data.offsets[:-1], data.offsets[1:] - 1
+                        )
+                    ],
                 )
             reached += int(np.sum(np.sum(sums**2, axis=1) >= observed * (1 - 1e-9)))
             bar.update(len(batch))
@@ -161,11 +212,22 @@ def hausman_mcfadden(
             f"method must be 'calibrated' or 'asymptotic', and draws at least 1, not {method!r} and {draws!r}."
         )
     if not isinstance(model, MNL) or model.ridge:
-        raise TypeError("The test is for an MNL with no ridge: hausman_mcfadden(MNL(...), data, drop=...).")
+        raise TypeError(
+            "The test is for an MNL with no ridge: hausman_mcfadden(MNL(...), data, drop=...)."
+        )
     data, dropped = weighted(data), as_list(drop)
-    kept = ~np.any([np.zeros(len(data.item), dtype=bool), *(rows_of_item(data, item) for item in dropped)], axis=0)
+    kept = ~np.any(
+        [
+            np.zeros(len(data.item), dtype=bool),
+            *(rows_of_item(data, item) for item in dropped),
+        ],
+        axis=0,
+    )
     left = np.add.reduceat(kept, data.offsets[:-1])
-    if not ((left > 1) & (left < data.sizes)).any() or not kept[outcomes(data)[0]].any():
+    if (
+        not ((left > 1) & (left < data.sizes)).any()
+        or not kept[outcomes(data)[0]].any()
+    ):
         raise DataError(
             "Nothing to test: some sets must offer a dropped item and two others, and some people choose those."
         )
@@ -175,16 +237,28 @@ def hausman_mcfadden(
             f"The test needs finite estimates, but {some(model.notes_.index[model.notes_ == 'unbounded'])} is "
             "unbounded."
         )
-    X, beta = model.design_.matrix(data)[:, model.coef_.notna().to_numpy()], model.coef_.dropna().to_numpy()
-    information, p = Logit(X, data.offsets, *outcomes(data)).sums(beta)[2], np.exp(log_softmax(X @ beta, data.offsets))
+    X, beta = (
+        model.design_.matrix(data)[:, model.coef_.notna().to_numpy()],
+        model.coef_.dropna().to_numpy(),
+    )
+    information, p = (
+        Logit(X, data.offsets, *outcomes(data)).sums(beta)[2],
+        np.exp(log_softmax(X @ beta, data.offsets)),
+    )
     if not (terms := _influence(X, data, kept, p, information)).shape[1]:
         raise DataError(
             "Nothing to test: this logit fits the remaining items in the same way with or without the dropped ones."
         )
     statistic, df, problem = _textbook(X, data, kept, beta, information)
     score, p_value = _calibrate(
-        terms, data, p, draws if method == "calibrated" else 1, np.random.default_rng(random_state)
+        terms,
+        data,
+        p,
+        draws if method == "calibrated" else 1,
+        np.random.default_rng(random_state),
     )
     if method == "asymptotic":
         p_value, draws = float(stats.chi2.sf(statistic, df)), 0
-    return HausmanMcFadden(statistic, df, p_value, score, method, draws, dropped, problem)
+    return HausmanMcFadden(
+        statistic, df, p_value, score, method, draws, dropped, problem
+    )

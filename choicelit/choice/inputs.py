@@ -32,7 +32,9 @@ def views(x: Tensor, sets: Sets, inside: Tensor | None = None) -> Tensor:
     if inside is None:
         to_min = x + sets.peak(-x)  # exactly 0 if constant in the set
         return torch.cat([x, to_min - sets.spread(sets.mean(to_min)), to_min], 1)
-    to_min = (x + sets.peak((-x).masked_fill(~inside, -torch.inf))).masked_fill(~inside, 0)
+    to_min = (x + sets.peak((-x).masked_fill(~inside, -torch.inf))).masked_fill(
+        ~inside, 0
+    )
     mean = sets.sum(to_min) / sets.sum(inside.to(x.dtype)).clamp(min=1)
     return torch.cat([x, (to_min - sets.spread(mean)) * inside, to_min], 1)
 
@@ -54,30 +56,59 @@ class Encoding:
     shift: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray, data: Choices, rng: np.random.Generator, gaps: bool, ramps: bool) -> Self:
+    def fit(
+        cls,
+        X: np.ndarray,
+        data: Choices,
+        rng: np.random.Generator,
+        gaps: bool,
+        ramps: bool,
+    ) -> Self:
         """Learn the encoding from the training matrix. With neither `gaps` nor `ramps`, it only standardises."""
         n, clip = len(data), _CLIP if ramps else np.inf
-        rows, packed = rows_of(data.offsets, rng.permutation(n)[: max(n * _SAMPLE_ROWS // len(X), 100)])
+        rows, packed = rows_of(
+            data.offsets, rng.permutation(n)[: max(n * _SAMPLE_ROWS // len(X), 100)]
+        )
         centre, spread = X[rows].mean(0), X[rows].std(0)
         spread[np.ptp(X[rows], axis=0) == 0] = 1
         seen = (X[rows] - centre) / spread
         if gaps:
             seen = views(
-                torch.from_numpy(seen), Sets.of(packed), None if (inside := _inside(data)) is None else inside[rows]
+                torch.from_numpy(seen),
+                Sets.of(packed),
+                None if (inside := _inside(data)) is None else inside[rows],
             ).numpy()
         seen = np.sort(seen.T.copy())
         binary = np.count_nonzero(np.diff(seen[: X.shape[1]]), axis=1) < 2
-        inputs = [(0, 0.0, 0.0, 0.0, 1.0)]  # a constant, which serves as every layer's bias
+        inputs = [
+            (0, 0.0, 0.0, 0.0, 1.0)
+        ]  # a constant, which serves as every layer's bias
         for view, values in enumerate(seen):
             mean, deviation = values.mean(), values.std()
             if deviation < 1e-7:
                 continue
-            inputs.append((view, mean - clip * deviation, mean + clip * deviation, 1 / deviation, -mean / deviation))
+            inputs.append(
+                (
+                    view,
+                    mean - clip * deviation,
+                    mean + clip * deviation,
+                    1 / deviation,
+                    -mean / deviation,
+                )
+            )
             knots = values[np.linspace(0, len(values) - 1, _RAMPS + 1).astype(int)]
             knots = knots[np.diff(knots, prepend=-np.inf) > 1e-4 * deviation]
             if ramps and len(knots) > 2 and not binary[view % X.shape[1]]:
                 for low, high in zip(knots[:-1], knots[1:], strict=True):
-                    inputs.append((view, low, high, 1 / (high - low), -values.clip(low, high).mean() / (high - low)))
+                    inputs.append(
+                        (
+                            view,
+                            low,
+                            high,
+                            1 / (high - low),
+                            -values.clip(low, high).mean() / (high - low),
+                        )
+                    )
         return cls(centre, spread, *map(np.array, zip(*inputs, strict=True)))
 
 # %% ../../nbs/choice/inputs.ipynb #dce8bf00
@@ -94,7 +125,9 @@ class Batch:
 def _shared(array: np.ndarray) -> Tensor:
     """A tensor on the array's own memory, which we only read. Given a read-only array as such, torch would warn."""
     interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
-    return torch.from_numpy(np.asarray(SimpleNamespace(__array_interface__=interface, owner=array)))
+    return torch.from_numpy(
+        np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+    )
 
 
 class Encoded:
@@ -109,27 +142,44 @@ class Encoded:
         device: torch.device,
         nests: Nests | None = None,
     ) -> None:
-        self.offsets, self.device, self.anchored = data.offsets, device, bool(logits.any())
+        self.offsets, self.device, self.anchored = (
+            data.offsets,
+            device,
+            bool(logits.any()),
+        )
         self._x = _shared(X).to(device)
         self._gaps, self._inside = (
             encoding.view.max() >= X.shape[1],
             None if (inside := _inside(data)) is None else inside.to(device),
         )
-        exact = encoding.centre, encoding.spread, logits * encoding.spread[:, None], encoding.view
-        self._centre, self._spread, self._logits, self._view = (torch.tensor(a, device=device) for a in exact)
+        exact = (
+            encoding.centre,
+            encoding.spread,
+            logits * encoding.spread[:, None],
+            encoding.view,
+        )
+        self._centre, self._spread, self._logits, self._view = (
+            torch.tensor(a, device=device) for a in exact
+        )
         self._low, self._high, self._scale, self._shift = (
             torch.tensor(a, dtype=torch.float32, device=device)
             for a in (encoding.low, encoding.high, encoding.scale, encoding.shift)
         )
         self._nest, self._kept = None, list[Tensor]()
         if nests is not None:
-            self._nest = torch.tensor(nest_codes(nests, data)[:, None] == np.arange(1, len(nests) + 1), device=device)
+            self._nest = torch.tensor(
+                nest_codes(nests, data)[:, None] == np.arange(1, len(nests) + 1),
+                device=device,
+            )
 
     def keep(self) -> Self:
         """Encode every row now, if the result is small, to save doing it in each epoch."""
         if len(self._x) * len(self._view) <= _CACHE_CELLS:
             kept, row = (
-                [self._low.new_empty(len(self._x), width) for width in (len(self._view), self._logits.shape[1])],
+                [
+                    self._low.new_empty(len(self._x), width)
+                    for width in (len(self._view), self._logits.shape[1])
+                ],
                 0,
             )
             for batch in self.batches():
@@ -139,7 +189,9 @@ class Encoded:
         return self
 
     def _cuts(self) -> np.ndarray:
-        return cuts_of(np.diff(self.offsets), 2048 if self.device.type == "cpu" else 2**17)
+        return cuts_of(
+            np.diff(self.offsets), 2048 if self.device.type == "cpu" else 2**17
+        )
 
     def _encode(self, rows: Tensor, sets: Sets) -> list[Tensor]:
         if self._kept:
@@ -149,17 +201,25 @@ class Encoded:
         )  # in double precision until the gaps are taken
         anchor = x @ self._logits
         if self._gaps:
-            x = views(x, sets, None if self._inside is None else self._inside.index_select(0, rows))
+            x = views(
+                x,
+                sets,
+                None if self._inside is None else self._inside.index_select(0, rows),
+            )
         inputs = x.float().gather(1, self._view.expand(len(x), -1))
         return [
             inputs.clamp_(self._low, self._high).mul_(self._scale).add_(self._shift),
             (anchor - sets.peak(anchor)).float(),
         ]
 
-    def batches(self, order: np.ndarray | None = None, cuts: np.ndarray | None = None) -> Iterator[Batch]:
+    def batches(
+        self, order: np.ndarray | None = None, cuts: np.ndarray | None = None
+    ) -> Iterator[Batch]:
         """One pass over the sets in this `order`, cut at these places. By default, in place and in handy pieces."""
         cuts = self._cuts() if cuts is None else cuts
-        rows, packed = rows_of(self.offsets, np.arange(cuts[-1]) if order is None else order)
+        rows, packed = rows_of(
+            self.offsets, np.arange(cuts[-1]) if order is None else order
+        )
         first, sizes = np.repeat(cuts[:-1], np.diff(cuts)), np.diff(packed)
         plan = (
             rows,
@@ -167,11 +227,19 @@ class Encoded:
             packed[:-1] - packed[first],
             sizes[:, None].astype(np.float32),
         )
-        index, of_row, starts, counts = (torch.from_numpy(array).to(self.device) for array in plan)
+        index, of_row, starts, counts = (
+            torch.from_numpy(array).to(self.device) for array in plan
+        )
         numbers = torch.arange(np.diff(packed[cuts]).max(), device=self.device)
         for a, b in pairwise(cuts.tolist()):
             here = index[packed[a] : packed[b]]
             nest = None if self._nest is None else self._nest.index_select(0, here)
-            sets = Sets(numbers[: len(here)], of_row[packed[a] : packed[b]], starts[a:b], counts[a:b], nest)
+            sets = Sets(
+                numbers[: len(here)],
+                of_row[packed[a] : packed[b]],
+                starts[a:b],
+                counts[a:b],
+                nest,
+            )
             inputs, anchor = self._encode(here, sets)
             yield Batch(inputs, anchor, sets, slice(a, b))

@@ -43,7 +43,11 @@ class MNL(LogitModel):
         covariance: str = "auto",
         ridge: float = 0.0,
     ) -> None:
-        self.constants, self.reference, self.interactions = constants, reference, interactions
+        self.constants, self.reference, self.interactions = (
+            constants,
+            reference,
+            interactions,
+        )
         self.covariance, self.ridge = covariance, ridge
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
@@ -52,14 +56,33 @@ class MNL(LogitModel):
         chosen, weight = outcomes(data)
         if not self.ridge >= 0:
             raise ValueError(f"ridge must be 0 or more, not {self.ridge!r}.")
-        design = Design.of(data, self.constants, self.reference, self.interactions, centred=self.ridge > 0)
+        design = Design.of(
+            data,
+            self.constants,
+            self.reference,
+            self.interactions,
+            centred=self.ridge > 0,
+        )
         X = design.matrix(data)
         ridge = self.ridge * X.var(0) if self.ridge else np.zeros(X.shape[1])
         logit = Logit(X, data.offsets, chosen, weight, ridge)
         fit = logit.maximise()
-        fit = replace(fit, log_likelihood=fit.log_likelihood + weight.sum() * (ridge @ fit.beta**2) / 2)
-        self._report(design, data, fit, diagnose(fit, design.names, X, data), lambda: logit.scores(fit.beta))
+        fit = replace(
+            fit,
+            log_likelihood=fit.log_likelihood
+            + weight.sum() * (ridge @ fit.beta**2) / 2,
+        )
+        self._report(
+            design,
+            data,
+            fit,
+            diagnose(fit, design.names, X, data),
+            lambda: logit.scores(fit.beta),
+        )
         return self
 
     def _log_proba(self, data: Choices) -> np.ndarray:
-        return log_softmax(self.design_.matrix(data) @ np.nan_to_num(self.coef_.to_numpy()), data.offsets)
+        return log_softmax(
+            self.design_.matrix(data) @ np.nan_to_num(self.coef_.to_numpy()),
+            data.offsets,
+        )

@@ -35,7 +35,9 @@ class Scene:
     def parameter(self, name: str, *shape: int, bound: float = 0.0) -> Tensor:
         """Each member's parameter of this name and shape. It starts between `-bound` and `bound`."""
         if self.rng is not None and not hasattr(self.owner, name):
-            self.owner.register_parameter(name, uniform(self.rng, bound, self.members, *shape))
+            self.owner.register_parameter(
+                name, uniform(self.rng, bound, self.members, *shape)
+            )
         return getattr(self.owner, name)
 
     def scalar(self, name: str) -> Tensor:
@@ -78,7 +80,11 @@ def joint(s: Scene, width: int = 16) -> tuple[Tensor, Tensor]:
     size, mean = s.dimension, s.sets.mean(s.z)
     hidden = s.parameter("hidden", size, width, bound=size**-0.5)
     summary = torch.bmm(mean.view(-1, s.members, size).transpose(0, 1), hidden).relu()
-    out = torch.baddbmm(s.parameter("bias", 1, 2 * size), summary, s.parameter("out", width, 2 * size, bound=0.1))
+    out = torch.baddbmm(
+        s.parameter("bias", 1, 2 * size),
+        summary,
+        s.parameter("out", width, 2 * size, bound=0.1),
+    )
     w, shift = (part.flatten(1) for part in out.transpose(0, 1).chunk(2, 2))
     return s.sets.spread(w), s.sets.spread(mean + shift)
 
@@ -91,22 +97,43 @@ def phi(s: Scene, x: Tensor) -> Tensor:
     x = x.repeat_interleave(2, 0)
     for layer, width in enumerate((16, 16, s.vector)):
         x, bound = tanh(x) if layer else x, x.shape[2] ** -0.5
-        weight = s.parameter(f"weight{layer}", 2, x.shape[2], width, bound=bound).flatten(0, 1)
-        x = torch.baddbmm(s.parameter(f"bias{layer}", 2, 1, width, bound=bound).flatten(0, 1), x, weight)
+        weight = s.parameter(
+            f"weight{layer}", 2, x.shape[2], width, bound=bound
+        ).flatten(0, 1)
+        x = torch.baddbmm(
+            s.parameter(f"bias{layer}", 2, 1, width, bound=bound).flatten(0, 1),
+            x,
+            weight,
+        )
     return x.unflatten(0, (s.members, 2))
 
 
 def _tabulated(s: Scene) -> list[Tensor]:
     """φ_w(z) and φ_r(z), each as a level plus a slope times z within its cell of the table."""
-    u, z = torch.linspace(-1, 1, _CELLS + 1, dtype=s.z.dtype, device=s.z.device), s.z.detach()
+    u, z = (
+        torch.linspace(-1, 1, _CELLS + 1, dtype=s.z.dtype, device=s.z.device),
+        s.z.detach(),
+    )
     points = _KNEE * u / (1 - u.abs()).clamp_(min=1e-6)
-    cell = z.div(z.abs().add_(_KNEE)).add_(1).mul_(_CELLS / 2).nan_to_num_().clamp_(0, _CELLS - 1).long()
+    cell = (
+        z.div(z.abs().add_(_KNEE))
+        .add_(1)
+        .mul_(_CELLS / 2)
+        .nan_to_num_()
+        .clamp_(0, _CELLS - 1)
+        .long()
+    )
     if s.members > 1:
-        cell += torch.arange(s.members, device=z.device).repeat_interleave(s.dimension) * _CELLS
+        cell += (
+            torch.arange(s.members, device=z.device).repeat_interleave(s.dimension)
+            * _CELLS
+        )
     table = phi(s, points.expand(s.members, -1)[..., None]).squeeze(3).transpose(0, 1)
     slope = table.diff() / points.diff()
     lines = torch.cat([table[..., :-1] - slope * points[:-1], slope]).flatten(1)
-    level_w, level_r, slope_w, slope_r = (part.index_select(0, cell.view(-1)).view_as(z) for part in lines.unbind())
+    level_w, level_r, slope_w, slope_r = (
+        part.index_select(0, cell.view(-1)).view_as(z) for part in lines.unbind()
+    )
     return [torch.addcmul(level_w, slope_w, s.z), torch.addcmul(level_r, slope_r, s.z)]
 
 
@@ -115,8 +142,16 @@ def pooled(s: Scene) -> list[Tensor]:
     if s.vector == 1:
         values = _tabulated(s)
     else:
-        w, r = phi(s, s.z.view(len(s.z), s.members, -1).transpose(0, 1).reshape(s.members, -1, s.vector)).unbind(1)
-        values = [part.reshape(s.members, len(s.z), -1).transpose(0, 1).flatten(1) for part in (w[..., 0], r)]
+        w, r = phi(
+            s,
+            s.z.view(len(s.z), s.members, -1)
+            .transpose(0, 1)
+            .reshape(s.members, -1, s.vector),
+        ).unbind(1)
+        values = [
+            part.reshape(s.members, len(s.z), -1).transpose(0, 1).flatten(1)
+            for part in (w[..., 0], r)
+        ]
     return [s.sets.spread(s.sets.mean(part)) for part in values]
 
 # %% ../../nbs/choice/mechanisms.ipynb #f191a979
@@ -144,8 +179,12 @@ def _weighted_mean(s: Scene) -> Tensor:
 def _nested(s: Scene) -> tuple[Tensor, Tensor]:
     """w = 1/λ and r = λ(1 − λ) log Σ exp(z/λ), over the item's own nest. An item in no nest has λ = 1."""
     if s.sets.nest is None:
-        raise ValueError("This model needs nests, such as nests={'ground': ['bus', 'car']}.")
-    logs = s.parameter("log_lambda", s.sets.nest.shape[1]).repeat_interleave(s.dimension, 0)
+        raise ValueError(
+            "This model needs nests, such as nests={'ground': ['bus', 'car']}."
+        )
+    logs = s.parameter("log_lambda", s.sets.nest.shape[1]).repeat_interleave(
+        s.dimension, 0
+    )
     scale = (s.sets.nest.to(s.z.dtype) @ logs.T).exp()
     inclusive, u = torch.zeros_like(s.z), s.z / scale
     for member in s.sets.nest.T[..., None]:
@@ -162,7 +201,9 @@ WEIGHTS: dict[str, SetPart] = {
     "range": lambda s: s.high - s.low,
     "range_power": lambda s: _power(s.high - s.low, softplus(s.scalar("w_power"))),
     "widest": _widest,
-    "linear": lambda s: 1 + s.parameter("w_level", s.dimension).flatten() + s.scalar("w_slope") * s.mean,
+    "linear": lambda s: (
+        1 + s.parameter("w_level", s.dimension).flatten() + s.scalar("w_slope") * s.mean
+    ),
     "nested": lambda s: s.once(_nested)[0],
 }
 REFERENCES: dict[str, SetPart] = {
@@ -183,7 +224,9 @@ VALUES: dict[str, ValuePart] = {
     "kinked_linear": _kinked,
     "log": lambda t, s: t.clamp(min=1e-6).log(),
     "power": lambda t, s: _power(t, s.scalar("mu_power").sigmoid()),
-    "normalised_power": lambda t, s: _power(t / (s.high - s.low).clamp(min=1e-5), s.scalar("mu_power").sigmoid()),
+    "normalised_power": lambda t, s: _power(
+        t / (s.high - s.low).clamp(min=1e-5), s.scalar("mu_power").sigmoid()
+    ),
 }
 
 # %% ../../nbs/choice/mechanisms.ipynb #776c8c09
@@ -205,5 +248,7 @@ def look_up(table: dict[str, Any], choice: Any, what: str) -> Any:
     if callable(choice):
         return choice
     if choice not in table:
-        raise ValueError(f"{what} must be one of {', '.join(map(repr, table))}, not {choice!r}.")
+        raise ValueError(
+            f"{what} must be one of {', '.join(map(repr, table))}, not {choice!r}."
+        )
     return table[choice]

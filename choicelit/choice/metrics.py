@@ -23,13 +23,17 @@ MEASURES = ("nll", "top1", "top5", "mrr")
 def check_measure(measure: str) -> None:
     """Refuse a name that is not one of the four measures."""
     if measure not in MEASURES:
-        raise ValueError(f"measure must be one of {', '.join(map(repr, MEASURES))}, not {measure!r}.")
+        raise ValueError(
+            f"measure must be one of {', '.join(map(repr, MEASURES))}, not {measure!r}."
+        )
 
 
 def _standing(scores: np.ndarray, data: Choices) -> tuple[np.ndarray, np.ndarray]:
     """How many items are above the chosen one, and how many tie with it, itself included."""
     lead = scores - np.repeat(scores[outcomes(data)[0]], data.sizes)
-    return np.add.reduceat(lead > 1e-9, data.offsets[:-1]), np.add.reduceat(np.abs(lead) <= 1e-9, data.offsets[:-1])
+    return np.add.reduceat(lead > 1e-9, data.offsets[:-1]), np.add.reduceat(
+        np.abs(lead) <= 1e-9, data.offsets[:-1]
+    )
 
 
 def reciprocal_ranks(scores: np.ndarray, data: Choices) -> np.ndarray:
@@ -44,7 +48,10 @@ def score_sets(model: ChoiceModel, data: Choices) -> pd.DataFrame:
     chosen, _ = outcomes(data)
     above, tied = _standing(log_p := model.row_log_proba(data), data)
     tops = {f"top{k}": np.clip((k - above) / tied, 0, 1) for k in (1, 5)}
-    return pd.DataFrame({"nll": -log_p[chosen], **tops, "mrr": reciprocal_ranks(log_p, data)}, data.set_ids)
+    return pd.DataFrame(
+        {"nll": -log_p[chosen], **tops, "mrr": reciprocal_ranks(log_p, data)},
+        data.set_ids,
+    )
 
 
 def evaluate(model: ChoiceModel, data: Choices) -> pd.Series:
@@ -56,11 +63,16 @@ def evaluate(model: ChoiceModel, data: Choices) -> pd.Series:
 # %% ../../nbs/choice/metrics.ipynb #e27af317
 def violations(model: ChoiceModel, data: Choices) -> pd.Series:
     """κ for each set: the share of its unpredicted items whose removal changes the prediction."""
-    best, of_row = first_best(model.row_log_proba(data), data.offsets), np.arange(len(data)).repeat(data.sizes)
+    best, of_row = (
+        first_best(model.row_log_proba(data), data.offsets),
+        np.arange(len(data)).repeat(data.sizes),
+    )
     removed = np.flatnonzero((np.arange(len(of_row)) != best[of_row]) & data.inside)
     changed, owner = np.zeros(len(removed)), of_row[removed]
     with progress("Removing items", len(removed), "set") as bar:
-        for first, last in pairwise(cuts_of(data.sizes[owner], 100_000) if len(removed) else []):
+        for first, last in pairwise(
+            cuts_of(data.sizes[owner], 100_000) if len(removed) else []
+        ):
             rows, packed = rows_of(data.offsets, sets := owner[first:last])
             rows = rows[rows != removed[first:last].repeat(np.diff(packed))]
             smaller = regroup(data, rows, packed - np.arange(len(packed)))
@@ -70,7 +82,9 @@ def violations(model: ChoiceModel, data: Choices) -> pd.Series:
                 > log_p[rows == best[sets].repeat(smaller.sizes)] + 1e-4
             )
             bar.update(last - first)
-    kappa = np.bincount(owner, changed, len(data)) / np.bincount(owner, minlength=len(data)).clip(1)
+    kappa = np.bincount(owner, changed, len(data)) / np.bincount(
+        owner, minlength=len(data)
+    ).clip(1)
     return pd.Series(kappa, data.set_ids, name="kappa")
 
 

@@ -29,10 +29,18 @@ class _Panel:
     """The likelihood of each person's sets. θ is each class's β, then the log-odds of each class against the first."""
 
     def __init__(self, X: np.ndarray, data: Choices) -> None:
-        self.X, self.offsets, self.person = np.ascontiguousarray(X), data.offsets, data.units()
+        self.X, self.offsets, self.person = (
+            np.ascontiguousarray(X),
+            data.offsets,
+            data.units(),
+        )
         self.chosen, weight = outcomes(data)
-        self.weight = np.bincount(self.person, weight) / np.bincount(self.person) / weight.mean()
-        self.within = weight / weight.mean() / np.maximum(self.weight[self.person], 1e-300)
+        self.weight = (
+            np.bincount(self.person, weight) / np.bincount(self.person) / weight.mean()
+        )
+        self.within = (
+            weight / weight.mean() / np.maximum(self.weight[self.person], 1e-300)
+        )
 
     def split(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         classes = (len(theta) + 1) // (self.X.shape[1] + 1)
@@ -41,34 +49,65 @@ class _Panel:
 
     def joint(self, betas: np.ndarray, log_shares: np.ndarray) -> np.ndarray:
         """The (people, classes) log-probability of the class and the person's choices."""
-        log_p = np.column_stack([log_softmax(self.X @ beta, self.offsets)[self.chosen] for beta in betas])
+        log_p = np.column_stack(
+            [log_softmax(self.X @ beta, self.offsets)[self.chosen] for beta in betas]
+        )
         return log_shares + sum_by(self.person, log_p, self.within)
 
     def logit(self, belonging: np.ndarray) -> Logit:
-        return Logit(self.X, self.offsets, self.chosen, (belonging * self.weight)[self.person] * self.within)
+        return Logit(
+            self.X,
+            self.offsets,
+            self.chosen,
+            (belonging * self.weight)[self.person] * self.within,
+        )
 
     def derivatives(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log-likelihood, each person's term of its gradient, and the information."""
         betas, log_shares = self.split(theta)
-        joint, shares, (classes, d) = self.joint(betas, log_shares), np.exp(log_shares), betas.shape
+        joint, shares, (classes, d) = (
+            self.joint(betas, log_shares),
+            np.exp(log_shares),
+            betas.shape,
+        )
         posterior, odds = softmax(joint, 1), np.arange(classes * d, len(theta))
-        scores, information = np.zeros((len(joint), len(theta))), np.zeros((len(theta), len(theta)))
-        information[np.ix_(odds, odds)] = self.weight.sum() * (np.diag(shares) - np.outer(shares, shares))[1:, 1:]
+        scores, information = (
+            np.zeros((len(joint), len(theta))),
+            np.zeros((len(theta), len(theta))),
+        )
+        information[np.ix_(odds, odds)] = (
+            self.weight.sum() * (np.diag(shares) - np.outer(shares, shares))[1:, 1:]
+        )
         terms = np.empty((len(self.chosen), d))
-        for c, (beta, belonging) in enumerate(zip(betas, posterior.T.clip(1e-100), strict=True)):
-            own, mass = np.arange(c * d, c * d + d), np.maximum(belonging * self.weight, 1e-200)
-            information[np.ix_(own, own)] += self.logit(belonging).sums(beta, scores=terms)[2]
+        for c, (beta, belonging) in enumerate(
+            zip(betas, posterior.T.clip(1e-100), strict=True)
+        ):
+            own, mass = (
+                np.arange(c * d, c * d + d),
+                np.maximum(belonging * self.weight, 1e-200),
+            )
+            information[np.ix_(own, own)] += self.logit(belonging).sums(
+                beta, scores=terms
+            )[2]
             known = np.hstack(
                 [
                     sum_by(self.person, terms) / mass[:, None],
-                    np.tile((np.arange(classes) == c)[1:] - shares[1:], (len(joint), 1)),
+                    np.tile(
+                        (np.arange(classes) == c)[1:] - shares[1:], (len(joint), 1)
+                    ),
                 ]
             )
-            columns = np.append(own, odds)  # `known` is the gradient if the class were known
+            columns = np.append(
+                own, odds
+            )  # `known` is the gradient if the class were known
             information[np.ix_(columns, columns)] -= (known.T * mass) @ known
             scores[:, columns] += known * belonging[:, None]
         information += (scores.T * self.weight) @ scores
-        return self.weight @ logsumexp(joint, 1), scores * self.weight[:, None], information
+        return (
+            self.weight @ logsumexp(joint, 1),
+            scores * self.weight[:, None],
+            information,
+        )
 
 
 class MixedMNL(LogitModel):
@@ -95,7 +134,12 @@ class MixedMNL(LogitModel):
         covariance: str = "auto",
         random_state: int | None = None,
     ) -> None:
-        self.classes, self.constants, self.starts, self.prior = classes, constants, starts, prior
+        self.classes, self.constants, self.starts, self.prior = (
+            classes,
+            constants,
+            starts,
+            prior,
+        )
         self.reference, self.interactions, self.covariance, self.random_state = (
             reference,
             interactions,
@@ -108,32 +152,62 @@ class MixedMNL(LogitModel):
         require_counts(self, "classes", "starts")
         if not self.prior >= 0:
             raise ValueError(f"prior must be 0 or more, not {self.prior!r}.")
-        data, rng, classes = weighted(data), np.random.default_rng(self.random_state), self.classes
-        design, (chosen, weight) = Design.of(data, self.constants, self.reference, self.interactions), outcomes(data)
+        data, rng, classes = (
+            weighted(data),
+            np.random.default_rng(self.random_state),
+            self.classes,
+        )
+        design, (chosen, weight) = (
+            Design.of(data, self.constants, self.reference, self.interactions),
+            outcomes(data),
+        )
         X = design.matrix(data)
         pooled = Logit(X, data.offsets, chosen, weight).maximise()
-        notes, free = diagnose(pooled, design.names, X, data), np.setdiff1d(np.arange(X.shape[1]), list(pooled.aliases))
+        notes, free = (
+            diagnose(pooled, design.names, X, data),
+            np.setdiff1d(np.arange(X.shape[1]), list(pooled.aliases)),
+        )
         panel, home = _Panel(X[:, free], data), pooled.beta[free]
         flat = panel.logit(np.ones(1)).sums(0 * home)[2]
         pull = self.prior * flat / len(data)
-        precision = block_diag(*[pull] * classes, self.prior * (np.eye(classes - 1) - 1 / classes))
+        precision = block_diag(
+            *[pull] * classes, self.prior * (np.eye(classes - 1) - 1 / classes)
+        )
         centre = np.append(np.tile(home, classes), np.zeros(classes - 1))
 
         def surface(theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            (value, scores, information), away = panel.derivatives(theta), theta - centre
-            return value - away @ precision @ away / 2, scores.sum(0) - precision @ away, information + precision
+            (value, scores, information), away = (
+                panel.derivatives(theta),
+                theta - centre,
+            )
+            return (
+                value - away @ precision @ away / 2,
+                scores.sum(0) - precision @ away,
+                information + precision,
+            )
 
         def start() -> np.ndarray:
-            belonging, betas = rng.dirichlet(np.full(classes, 0.5), len(panel.weight)), np.tile(home, (classes, 1))
+            belonging, betas = (
+                rng.dirichlet(np.full(classes, 0.5), len(panel.weight)),
+                np.tile(home, (classes, 1)),
+            )
             for _ in range(8):
                 for beta, column in zip(betas, belonging.T, strict=True):
                     _, gradient, information = panel.logit(column).sums(beta)
-                    beta += solve(information + flat / len(data), gradient - pull @ (beta - home))
+                    beta += solve(
+                        information + flat / len(data), gradient - pull @ (beta - home)
+                    )
                 log_shares = np.log(panel.weight @ belonging + 1)
                 belonging = softmax(panel.joint(betas, log_shares), 1)
             return np.append(betas, log_shares[1:] - log_shares[0])
 
-        metric, peaks = block_diag(*[flat / classes / 10] * classes, np.eye(classes - 1) * len(panel.weight) / 50), []
+        metric, peaks = (
+            block_diag(
+                *[flat / classes / 10] * classes,
+                np.eye(classes - 1) * len(panel.weight) / 50,
+            ),
+            [],
+        )
         with progress("Mixed MNL", self.starts, "start") as bar:
             for left in reversed(range(self.starts)):
                 try:
@@ -147,10 +221,17 @@ class MixedMNL(LogitModel):
         theta = np.append(betas[order], log_shares[order[1:]] - log_shares.max())
         value, scores, information = panel.derivatives(theta)
 
-        size = classes * X.shape[1] + classes - 1  # put back the columns that were left out
-        kept = np.append(free + X.shape[1] * np.arange(classes)[:, None], np.arange(classes * X.shape[1], size))
+        size = (
+            classes * X.shape[1] + classes - 1
+        )  # put back the columns that were left out
+        kept = np.append(
+            free + X.shape[1] * np.arange(classes)[:, None],
+            np.arange(classes * X.shape[1], size),
+        )
         place = np.eye(size)[kept]
-        aliases: dict[int, list[int]] = {j: [] for j in np.setdiff1d(np.arange(size), kept).tolist()}
+        aliases: dict[int, list[int]] = {
+            j: [] for j in np.setdiff1d(np.arange(size), kept).tolist()
+        }
         fit = LogitFit(
             theta @ place,
             value * weight.mean(),
@@ -158,7 +239,9 @@ class MixedMNL(LogitModel):
             aliases,
             np.zeros(size),
         )
-        first = np.unique(panel.person, return_index=True)[1]  # a person's whole term goes to her first set
+        first = np.unique(panel.person, return_index=True)[
+            1
+        ]  # a person's whole term goes to her first set
         self._report(
             design,
             data,
@@ -170,12 +253,20 @@ class MixedMNL(LogitModel):
         return self
 
     def _names(self) -> pd.Index:
-        names = [(c, name) for c in range(1, self.classes_ + 1) for name in self.design_.names]
+        names = [
+            (c, name)
+            for c in range(1, self.classes_ + 1)
+            for name in self.design_.names
+        ]
         names += [(c, "log-odds of the class") for c in range(2, self.classes_ + 1)]
         return pd.MultiIndex.from_tuples(names, names=["class", "feature"])
 
     def _tastes(self) -> list[np.ndarray]:
-        return list(np.arange(self.classes_ * len(self.design_.names)).reshape(self.classes_, -1))
+        return list(
+            np.arange(self.classes_ * len(self.design_.names)).reshape(
+                self.classes_, -1
+            )
+        )
 
     def _betas(self) -> np.ndarray:
         return np.nan_to_num(self.coef_.to_numpy())[np.array(self._tastes())]
@@ -183,7 +274,9 @@ class MixedMNL(LogitModel):
     def _log_proba(self, data: Choices) -> np.ndarray:
         X = self.design_.matrix(data)
         return logsumexp(
-            [log_softmax(X @ beta, data.offsets) for beta in self._betas()], 0, self.shares_.to_numpy()[:, None]
+            [log_softmax(X @ beta, data.offsets) for beta in self._betas()],
+            0,
+            self.shares_.to_numpy()[:, None],
         )
 
     def membership(self, data: Choices) -> pd.DataFrame:
@@ -191,9 +284,13 @@ class MixedMNL(LogitModel):
         check_is_fitted(self)
         data = weighted(data)
         panel = _Panel(self.design_.matrix(data), data)
-        people = (data.set_ids if data.person is None else data.person)[np.unique(panel.person, return_index=True)[1]]
+        people = (data.set_ids if data.person is None else data.person)[
+            np.unique(panel.person, return_index=True)[1]
+        ]
         return pd.DataFrame(
-            softmax(panel.joint(self._betas(), np.log(self.shares_.to_numpy())), 1), people, self.shares_.index
+            softmax(panel.joint(self._betas(), np.log(self.shares_.to_numpy())), 1),
+            people,
+            self.shares_.index,
         )
 
     def _state(self) -> dict[str, Any]:
@@ -205,7 +302,11 @@ class MixedMNL(LogitModel):
         self.classes_ = state["classes"]
         super()._restore(state)
         odds = np.append(0, state["coef"][self.classes_ * len(self.design_.names) :])
-        self.shares_ = pd.Series(softmax(odds), pd.RangeIndex(1, self.classes_ + 1, name="class"), name="share")
+        self.shares_ = pd.Series(
+            softmax(odds),
+            pd.RangeIndex(1, self.classes_ + 1, name="class"),
+            name="share",
+        )
 
 
 def _at_rows(rows: np.ndarray, terms: np.ndarray, length: int) -> np.ndarray:

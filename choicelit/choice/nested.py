@@ -30,16 +30,28 @@ class _Tree:
         self.order = np.argsort(key, kind="stable")
         self.X = X[self.order] - X[data.offsets[:-1]].repeat(data.sizes, 0)
         first = np.diff(key[self.order], prepend=-1) > 0
-        self.group, self.bounds = first.cumsum() - 1, np.append(np.flatnonzero(first), len(key))
-        self.nest, self.set_bounds = nest[self.order][first], np.searchsorted(self.bounds, data.offsets)
+        self.group, self.bounds = (
+            first.cumsum() - 1,
+            np.append(np.flatnonzero(first), len(key)),
+        )
+        self.nest, self.set_bounds = (
+            nest[self.order][first],
+            np.searchsorted(self.bounds, data.offsets),
+        )
         self.set = np.arange(len(data)).repeat(np.diff(self.set_bounds))
 
-    def log_shares(self, beta: np.ndarray, lambdas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def log_shares(
+        self, beta: np.ndarray, lambdas: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log-probability of each row in its group and of each group in its set; and each group's λ."""
         scale, starts = np.append(1, lambdas)[self.nest], self.bounds[:-1]
         u = self.X @ beta / scale[self.group]
         log_q = log_softmax(u, self.bounds)
-        return log_q, log_softmax(scale * (u[starts] - log_q[starts]), self.set_bounds), scale
+        return (
+            log_q,
+            log_softmax(scale * (u[starts] - log_q[starts]), self.set_bounds),
+            scale,
+        )
 
     def derivatives(
         self, beta: np.ndarray, lambdas: np.ndarray, y: np.ndarray, weight: np.ndarray
@@ -48,18 +60,26 @@ class _Tree:
         log_q, log_p, scale = self.log_shares(beta, lambdas)
         q, p, m, d = np.exp(log_q), np.exp(log_p), self.group[y], len(beta)
         e = self.nest[:, None] == np.arange(1, len(lambdas) + 1)
-        a = np.hstack([self.X, -log_q[:, None] * e[self.group]])  # log q differs from V/λ by a constant
+        a = np.hstack(
+            [self.X, -log_q[:, None] * e[self.group]]
+        )  # log q differs from V/λ by a constant
         slope = sum_by(self.group, a, q)  # of W
         a -= slope[self.group]
         slope -= sum_by(self.set, slope, p)[self.set]
         within, mass = a[y] * (weight / scale[m])[:, None], weight[self.set] * p
         bend = mass.copy()
         bend[m] += weight * (1 / scale[m] - 1)
-        information = (a.T * ((bend / scale)[self.group] * q)) @ a + (slope.T * mass) @ slope
+        information = (a.T * ((bend / scale)[self.group] * q)) @ a + (
+            slope.T * mass
+        ) @ slope
         cross = (e[m] / scale[m, None]).T @ within
         information[d:] += cross
         information[:, d:] += cross.T
-        return weight @ (log_q[y] + log_p[m]), within + weight[:, None] * slope[m], information
+        return (
+            weight @ (log_q[y] + log_p[m]),
+            within + weight[:, None] * slope[m],
+            information,
+        )
 
 
 _RANGE = 7.0  # λ is sought between e^-7 and e^7
@@ -88,17 +108,30 @@ class NestedLogit(LogitModel):
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Maximise the likelihood of `data`, starting from the logit."""
         data = weighted(data)
-        (chosen, weight), nest = outcomes(data), nest_codes(self.nests, data, check=True)
-        design = Design.of(data, self.constants, self.reference, self.interactions, nested=True)
+        (chosen, weight), nest = (
+            outcomes(data),
+            nest_codes(self.nests, data, check=True),
+        )
+        design = Design.of(
+            data, self.constants, self.reference, self.interactions, nested=True
+        )
         X, names = design.matrix(data), list(self.nests)
         start = Logit(X, data.offsets, chosen, weight).maximise()
         notes = diagnose(start, design.names, X, data) + [""] * len(names)
         tree, d = _Tree(X, data, nest), X.shape[1]
         y, sizes = np.argsort(tree.order)[chosen], np.diff(tree.bounds)
-        crowded = np.isin(np.arange(1, len(names) + 1), tree.nest[sizes > 1])  # otherwise λ does nothing
-        if (sizes[tree.nest > 0] == data.sizes[tree.set][tree.nest > 0]).all() and tree.nest.all():
-            raise DataError("No set offers items from both inside and outside a nest, so λ cannot be estimated.")
-        aliases = start.aliases | {d + k: list[int]() for k in np.flatnonzero(~crowded).tolist()}
+        crowded = np.isin(
+            np.arange(1, len(names) + 1), tree.nest[sizes > 1]
+        )  # otherwise λ does nothing
+        if (
+            sizes[tree.nest > 0] == data.sizes[tree.set][tree.nest > 0]
+        ).all() and tree.nest.all():
+            raise DataError(
+                "No set offers items from both inside and outside a nest, so λ cannot be estimated."
+            )
+        aliases = start.aliases | {
+            d + k: list[int]() for k in np.flatnonzero(~crowded).tolist()
+        }
         free = np.setdiff1d(np.arange(len(notes)), list(aliases))
 
         def unpack(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -106,22 +139,36 @@ class NestedLogit(LogitModel):
             full[free] = theta
             return full[:d], np.exp(full[d:].clip(-_RANGE, _RANGE))
 
-        def surface(theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:  # in log λ, per unit of weight
+        def surface(
+            theta: np.ndarray,
+        ) -> tuple[float, np.ndarray, np.ndarray]:  # in log λ, per unit of weight
             beta, lambdas = unpack(theta)
-            value, scores, information = tree.derivatives(beta, lambdas, y, weight / weight.mean())
-            chain = np.append(np.ones(d), lambdas * (np.abs(np.log(lambdas)) < _RANGE - 1e-9))
+            value, scores, information = tree.derivatives(
+                beta, lambdas, y, weight / weight.mean()
+            )
+            chain = np.append(
+                np.ones(d), lambdas * (np.abs(np.log(lambdas)) < _RANGE - 1e-9)
+            )
             gradient = scores.sum(0) * chain
-            information = information * chain * chain[:, None] - np.diag(gradient * (np.arange(len(chain)) >= d))
+            information = information * chain * chain[:, None] - np.diag(
+                gradient * (np.arange(len(chain)) >= d)
+            )
             return value, gradient[free], information[np.ix_(free, free)]
 
-        flat = Logit(X, data.offsets, chosen, weight / weight.mean()).sums(np.zeros(d))[2]
+        flat = Logit(X, data.offsets, chosen, weight / weight.mean()).sums(np.zeros(d))[
+            2
+        ]
         metric = block_diag(flat, np.eye(len(names)) * 400)[np.ix_(free, free)]
-        beta, lambdas = unpack(climb(surface, np.append(start.beta, np.zeros(len(names)))[free], metric)[0])
+        beta, lambdas = unpack(
+            climb(surface, np.append(start.beta, np.zeros(len(names)))[free], metric)[0]
+        )
         value, scores, information = tree.derivatives(beta, lambdas, y, weight)
         for k, (name, lam) in enumerate(zip(names, lambdas, strict=True)):
             if not crowded[k]:
                 notes[d + k] = "unidentified"
-                warn(f"Nest {name!r} never has two items in one set, so its λ is left at 1.")
+                warn(
+                    f"Nest {name!r} never has two items in one set, so its λ is left at 1."
+                )
             elif abs(np.log(lam)) > _RANGE - 2:
                 notes[d + k] = "unbounded"
                 warn(
@@ -133,14 +180,27 @@ class NestedLogit(LogitModel):
                     f"The λ of nest {name!r} is {lam:.3g}. Above 1, its items compete less with each other than "
                     "with the rest."
                 )
-        fit = LogitFit(np.append(beta, lambdas), value, information, aliases, start.unbounded)
+        fit = LogitFit(
+            np.append(beta, lambdas), value, information, aliases, start.unbounded
+        )
         self._report(
-            design, data, fit, notes, lambda: scores, nests={name: as_list(items) for name, items in self.nests.items()}
+            design,
+            data,
+            fit,
+            notes,
+            lambda: scores,
+            nests={name: as_list(items) for name, items in self.nests.items()},
         )
         return self
 
     def _names(self) -> pd.Index:
-        return super()._names().append(pd.Index([f"lambda[{name}]" for name in self.nests_], name="feature"))
+        return (
+            super()
+            ._names()
+            .append(
+                pd.Index([f"lambda[{name}]" for name in self.nests_], name="feature")
+            )
+        )
 
     def _null(self) -> np.ndarray:
         return np.arange(len(self.coef_)) >= len(self.design_.names)

@@ -25,19 +25,44 @@ from ..data.choices import Choices
 class _Layers(nn.Module):
     """φ, two ReLU layers; if `pools`, one more that also reads the set's mean of φ; and a linear score."""
 
-    def __init__(self, inputs: int, hidden: int, dropout: float, pools: bool, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        hidden: int,
+        dropout: float,
+        pools: bool,
+        rng: np.random.Generator,
+    ) -> None:
         super().__init__()
-        bound, self.pools, self.dropout = hidden**-0.5, pools, Dropout(dropout, hidden, rng)
-        self.first, self.second = uniform(rng, inputs**-0.5, inputs, hidden), uniform(rng, bound, hidden, hidden)
-        self.bias, self.out = uniform(rng, bound, hidden), uniform(rng, bound, hidden, 1)
+        bound, self.pools, self.dropout = (
+            hidden**-0.5,
+            pools,
+            Dropout(dropout, hidden, rng),
+        )
+        self.first, self.second = (
+            uniform(rng, inputs**-0.5, inputs, hidden),
+            uniform(rng, bound, hidden, hidden),
+        )
+        self.bias, self.out = (
+            uniform(rng, bound, hidden),
+            uniform(rng, bound, hidden, 1),
+        )
         if pools:
-            self.own, self.others = (uniform(rng, bound, hidden, hidden) for _ in range(2))
+            self.own, self.others = (
+                uniform(rng, bound, hidden, hidden) for _ in range(2)
+            )
             self.shift = uniform(rng, bound, hidden)
 
     def forward(self, x: Tensor, sets: Sets) -> Tensor:
-        h = torch.addmm(self.bias, self.dropout((x @ self.first).relu_(), sets.rows), self.second).relu_()
+        h = torch.addmm(
+            self.bias, self.dropout((x @ self.first).relu_(), sets.rows), self.second
+        ).relu_()
         if self.pools:
-            h = torch.addmm(sets.spread(torch.addmm(self.shift, sets.mean(h), self.others)), h, self.own).relu_()
+            h = torch.addmm(
+                sets.spread(torch.addmm(self.shift, sets.mean(h), self.others)),
+                h,
+                self.own,
+            ).relu_()
         return self.dropout(h, sets.rows) @ self.out
 
 
@@ -62,14 +87,24 @@ class DeepSets(NeuralModel):
         device: str = "auto",
         random_state: int | None = None,
     ) -> None:
-        self.hidden, self.constants, self.interactions, self.dropout = hidden, constants, interactions, dropout
+        self.hidden, self.constants, self.interactions, self.dropout = (
+            hidden,
+            constants,
+            interactions,
+            dropout,
+        )
         self.learning_rate, self.decay, self.weight_decay, self.batch_size = (
             learning_rate,
             decay,
             weight_decay,
             batch_size,
         )
-        self.max_epochs, self.patience, self.device, self.random_state = max_epochs, patience, device, random_state
+        self.max_epochs, self.patience, self.device, self.random_state = (
+            max_epochs,
+            patience,
+            device,
+            random_state,
+        )
 
     def _network(self, inputs: int, rng: np.random.Generator) -> nn.Module:
         require_counts(self, "hidden")
@@ -83,10 +118,20 @@ class RankNet(DeepSets):
 
     @staticmethod
     def _objective(sets: Sets, scores: Tensor, rows: Tensor) -> Tensor:
-        losses = sets.sum(softplus(scores - sets.spread(scores.index_select(0, rows)))) - np.log(2)  # less its own pair
+        losses = sets.sum(
+            softplus(scores - sets.spread(scores.index_select(0, rows)))
+        ) - np.log(2)  # less its own pair
         return -losses / (sets.sizes - 1).clamp(min=1)
 
     @torch.no_grad()
-    def _strength(self, network: nn.Module, judge: Examples, validation: Choices, history: list[float]) -> float:
-        scores = torch.cat([network(batch.inputs, batch.sets) for batch in judge.data.batches()])
+    def _strength(
+        self,
+        network: nn.Module,
+        judge: Examples,
+        validation: Choices,
+        history: list[float],
+    ) -> float:
+        scores = torch.cat(
+            [network(batch.inputs, batch.sets) for batch in judge.data.batches()]
+        )
         return temperature(scores[:, 0].cpu().numpy().astype(float), validation)

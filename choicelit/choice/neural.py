@@ -15,19 +15,36 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from .base import ChoiceModel, log_softmax, outcomes, require_counts, weighted
+from choicelit.choice.base import (
+    ChoiceModel,
+    log_softmax,
+    outcomes,
+    require_counts,
+    weighted,
+)
 from .design import Design, nest_codes, refuse_renamed
 from .inputs import Encoded, Encoding
 from .newton import Logit
 from .segments import Sets
-from .training import Examples, earned_strength, pick_device, scores, stay_safe_after_fork, train
+from choicelit.choice.training import (
+    Examples,
+    earned_strength,
+    pick_device,
+    scores,
+    stay_safe_after_fork,
+    train,
+)
 from ..data.choices import Choices
 from ..errors import DataError
 
 # %% ../../nbs/choice/neural.ipynb #b15309af
 def uniform(rng: np.random.Generator, bound: float, *shape: int) -> nn.Parameter:
     """A parameter drawn between `-bound` and `bound`."""
-    return nn.Parameter(torch.tensor(rng.uniform(-bound, bound, shape), dtype=torch.float32, device="cpu"))
+    return nn.Parameter(
+        torch.tensor(
+            rng.uniform(-bound, bound, shape), dtype=torch.float32, device="cpu"
+        )
+    )
 
 
 class _Tanh(torch.autograd.Function):
@@ -61,20 +78,40 @@ class Dropout(nn.Module):
         super().__init__()
         if not 0 <= rate < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, not {rate!r}.")
-        stock = torch.tensor((rng.random((512, width)) >= rate) / (1 - rate), dtype=torch.float32, device="cpu")
+        stock = torch.tensor(
+            (rng.random((512, width)) >= rate) / (1 - rate),
+            dtype=torch.float32,
+            device="cpu",
+        )
         self.masks, self.rate, self.rng = nn.Buffer(stock, persistent=False), rate, rng
 
     def forward(self, x: Tensor, groups: Tensor) -> Tensor:
         """Rows that have the same number in `groups` share a mask."""
         if not (self.training and self.rate):
             return x
-        return x * self.masks.index_select(0, (groups + int(self.rng.integers(512))) % 512)
+        return x * self.masks.index_select(
+            0, (groups + int(self.rng.integers(512))) % 512
+        )
 
 # %% ../../nbs/choice/neural.ipynb #ef9226bb
 _PRIOR = 2.0  # the ridge on the logit's standardised coefficients, as a prior precision
 _MOST_JUDGED = 20_000
-_TRAINING = ("learning_rate", "decay", "weight_decay", "averaging", "max_epochs", "patience")
-_PLAIN = {"members": 1, "gaps": False, "ramps": False, "logit_start": False, "averaging": False, "nests": None}
+_TRAINING = (
+    "learning_rate",
+    "decay",
+    "weight_decay",
+    "averaging",
+    "max_epochs",
+    "patience",
+)
+_PLAIN = {
+    "members": 1,
+    "gaps": False,
+    "ramps": False,
+    "logit_start": False,
+    "averaging": False,
+    "nests": None,
+}
 
 
 def _people_or_sets(data: Choices, needed: int) -> np.ndarray:
@@ -88,20 +125,32 @@ def _roles(
     """Which members learn from each set; the sets to judge them on; and which members each of those judges."""
     if validation is not None:
         validation = weighted(validation)
-        return np.ones((len(data), 1), dtype=bool), validation, np.ones((len(validation), members), dtype=bool)
+        return (
+            np.ones((len(data), 1), dtype=bool),
+            validation,
+            np.ones((len(validation), members), dtype=bool),
+        )
     folds = members if members > 1 else 5
     if len(data) < folds:
-        raise DataError(f"This model needs at least {folds} sets to hold some out, and has {len(data)}. Try MNL.")
+        raise DataError(
+            f"This model needs at least {folds} sets to hold some out, and has {len(data)}. Try MNL."
+        )
     units = _people_or_sets(data, folds)
-    held = (rng.permutation(units.max() + 1)[units] % folds)[:, None] == np.arange(members)
+    held = (rng.permutation(units.max() + 1)[units] % folds)[:, None] == np.arange(
+        members
+    )
     judged = np.sort(rng.permutation(np.flatnonzero(held.any(1)))[:_MOST_JUDGED])
     return ~held, data.take(judged), held[judged]
 
 
 def _check_sizes(settings: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
     """Refuse saved settings that ask for a wider network than was saved, before it is built."""
-    width = max(settings.get("dimension", 1) * settings.get("vector", 1), settings["hidden"])
-    if settings.get("members", 1) * width > max(max(array.shape) for array in weights.values()):
+    width = max(
+        settings.get("dimension", 1) * settings.get("vector", 1), settings["hidden"]
+    )
+    if settings.get("members", 1) * width > max(
+        max(array.shape) for array in weights.values()
+    ):
         raise ValueError("its settings do not fit its weights")
 
 
@@ -123,7 +172,9 @@ class NeuralModel(ChoiceModel):
         stay_safe_after_fork()
         settings = self._settings()
         require_counts(
-            self, *{"dimension", "vector", "members", "max_epochs", "patience", "batch_size"} & set(self.get_params())
+            self,
+            *{"dimension", "vector", "members", "max_epochs", "patience", "batch_size"}
+            & set(self.get_params()),
         )
         data, rng, device = (
             weighted(data),
@@ -143,35 +194,71 @@ class NeuralModel(ChoiceModel):
         )
         X = design.matrix(data)
         learns, validation, judges = _roles(data, validation, members, rng)
-        encoding = Encoding.fit(X, data, rng, settings["gaps"] and settings["set_dependent"], settings["ramps"])
+        encoding = Encoding.fit(
+            X,
+            data,
+            rng,
+            settings["gaps"] and settings["set_dependent"],
+            settings["ramps"],
+        )
         network = self._network(len(encoding.view), rng).to(device)
 
         logits = np.zeros((X.shape[1], members))
         if settings["logit_start"]:
             ridge = _PRIOR * encoding.spread**2 / n
             logits += np.column_stack(
-                [Logit(X, data.offsets, chosen, weight * role, ridge).maximise().beta for role in learns.T]
+                [
+                    Logit(X, data.offsets, chosen, weight * role, ridge).maximise().beta
+                    for role in learns.T
+                ]
             )
         encoded, held_out = (
             Encoded(matrix, sets, encoding, logits, device, nests).keep()
             for matrix, sets in ((X, data), (design.matrix(validation), validation))
         )
-        learn = Examples(encoded, chosen, weight, np.broadcast_to(learns, (n, members)), self._objective)
+        learn = Examples(
+            encoded,
+            chosen,
+            weight,
+            np.broadcast_to(learns, (n, members)),
+            self._objective,
+        )
         judge = Examples(held_out, *outcomes(validation), judges, self._objective)
-        batch_size = settings["batch_size"] or int(np.clip(n // 12, 8, np.clip(n // 400, 128, 1024)))
+        batch_size = settings["batch_size"] or int(
+            np.clip(n // 12, 8, np.clip(n // 400, 128, 1024))
+        )
         history = train(
-            network, learn, judge, rng, batch_size=batch_size, **{name: settings[name] for name in _TRAINING}
+            network,
+            learn,
+            judge,
+            rng,
+            batch_size=batch_size,
+            **{name: settings[name] for name in _TRAINING},
         )
         strength = self._strength(network, judge, validation, history)
-        fitted = {name: value for name, value in self.get_params().items() if name not in ("random_state", "device")}
+        fitted = {
+            name: value
+            for name, value in self.get_params().items()
+            if name not in ("random_state", "device")
+        }
         self._adopt(fitted, design, encoding, logits, network, strength, history)
         return self
 
-    def _strength(self, network: nn.Module, judge: Examples, validation: Choices, history: list[float]) -> float:
+    def _strength(
+        self,
+        network: nn.Module,
+        judge: Examples,
+        validation: Choices,
+        history: list[float],
+    ) -> float:
         if not self._settings()["logit_start"]:
             return 1.0
         gains = judge.losses(network, strength=0) - judge.losses(network)
-        return earned_strength(gains, _people_or_sets(validation, 6)) if np.nanargmin(history) else 0.0
+        return (
+            earned_strength(gains, _people_or_sets(validation, 6))
+            if np.nanargmin(history)
+            else 0.0
+        )
 
     def _adopt(
         self,
@@ -190,27 +277,46 @@ class NeuralModel(ChoiceModel):
             logits,
             network.eval(),
         )
-        self.strength_, self.history_ = strength, pd.Series(history, name="nll").rename_axis("epoch")
+        self.strength_, self.history_ = (
+            strength,
+            pd.Series(history, name="nll").rename_axis("epoch"),
+        )
 
     def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
         inputs = self.encoding_.view[self.encoding_.scale > 0] % len(columns)
         in_network = bool(self.strength_) and columns[inputs].any()
-        return "" if in_network or self.logits_[columns].any() else "it made no difference that the model could learn"
+        return (
+            ""
+            if in_network or self.logits_[columns].any()
+            else "it made no difference that the model could learn"
+        )
 
     def _encode(self, data: Choices) -> Encoded:
         stay_safe_after_fork()
-        device, nests = next(self.network_.parameters()).device, self.settings_.get("nests")
+        device, nests = (
+            next(self.network_.parameters()).device,
+            self.settings_.get("nests"),
+        )
         if nests is not None:
             refuse_renamed(nests, data, self.design_.seen)
-        return Encoded(self.design_.matrix(data), data, self.encoding_, self.logits_, device, nests)
+        return Encoded(
+            self.design_.matrix(data), data, self.encoding_, self.logits_, device, nests
+        )
 
     @torch.no_grad()
     def _log_proba(self, data: Choices) -> np.ndarray:
-        parts = [scores(self.network_, batch, self.strength_) for batch in self._encode(data).batches()]
+        parts = [
+            scores(self.network_, batch, self.strength_)
+            for batch in self._encode(data).batches()
+        ]
         members = torch.cat(parts).T.cpu().numpy().astype(float)
-        if not self.settings_.get("set_dependent", self._set_dependent):  # a mixture of IIA models would break IIA
+        if not self.settings_.get(
+            "set_dependent", self._set_dependent
+        ):  # a mixture of IIA models would break IIA
             return log_softmax(members.mean(0), data.offsets)
-        return np.logaddexp.reduce([log_softmax(member, data.offsets) for member in members]) - np.log(len(members))
+        return np.logaddexp.reduce(
+            [log_softmax(member, data.offsets) for member in members]
+        ) - np.log(len(members))
 
     def _state(self) -> dict[str, Any]:
         return {
@@ -218,17 +324,33 @@ class NeuralModel(ChoiceModel):
             "design": asdict(self.design_),
             "encoding": asdict(self.encoding_),
             "logits": self.logits_,
-            "network": {name: value.cpu().numpy() for name, value in self.network_.state_dict().items()},
+            "network": {
+                name: value.cpu().numpy()
+                for name, value in self.network_.state_dict().items()
+            },
             "strength": self.strength_,
             "history": self.history_.tolist(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        encoding, settings = Encoding(**state["encoding"]), state.get("settings", self.get_params())
+        encoding, settings = (
+            Encoding(**state["encoding"]),
+            state.get("settings", self.get_params()),
+        )
         stay_safe_after_fork()
         _check_sizes(settings, state["network"])
-        network = type(self)(**settings)._network(len(encoding.view), np.random.default_rng(0))
-        network.load_state_dict({name: torch.from_numpy(value) for name, value in state["network"].items()})
+        network = type(self)(**settings)._network(
+            len(encoding.view), np.random.default_rng(0)
+        )
+        network.load_state_dict(
+            {name: torch.from_numpy(value) for name, value in state["network"].items()}
+        )
         self._adopt(
-            settings, Design(**state["design"]), encoding, state["logits"], network, state["strength"], state["history"]
+            settings,
+            Design(**state["design"]),
+            encoding,
+            state["logits"],
+            network,
+            state["strength"],
+            state["history"],
         )

@@ -16,7 +16,12 @@ from ..errors import ConvergenceError
 from ..threads import each
 
 # %% ../../nbs/choice/newton.ipynb #93cae070
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
+@njit(
+    cache=True,
+    nogil=True,
+    fastmath={"reassoc", "contract", "arcp"},
+    error_model="numpy",
+)
 def _accumulate(
     X: np.ndarray,
     offsets: np.ndarray,
@@ -34,7 +39,11 @@ def _accumulate(
     buffer, p, mean = np.empty((128 + largest, d)), np.empty(largest), np.empty(d)
     value, gradient, information, used = 0.0, np.zeros(d), np.zeros((d, d)), 0
     for s in range(0, len(chosen), stride):
-        start, size, y = np.uint64(offsets[s]), np.uint64(offsets[s + 1] - offsets[s]), np.uint64(chosen[s])
+        start, size, y = (
+            np.uint64(offsets[s]),
+            np.uint64(offsets[s + 1] - offsets[s]),
+            np.uint64(chosen[s]),
+        )
         base, top, total = np.uint64(used), 0.0, 0.0
         for j in range(size):
             utility = 0.0
@@ -77,21 +86,27 @@ class LogitFit:
     beta: np.ndarray
     log_likelihood: float
     information: np.ndarray
-    aliases: dict[int, list[int]]  # each column held at 0, with the columns that it is a combination of
+    aliases: dict[
+        int, list[int]
+    ]  # each column held at 0, with the columns that it is a combination of
     unbounded: np.ndarray  # the sign of each coefficient that grows without limit, or 0
 
 
 def solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve a positive semidefinite system, whatever the units of its columns."""
     scale = 1 / np.sqrt(np.maximum(np.diag(matrix), 1e-300))
-    inverse = np.linalg.pinv(matrix * scale * scale[:, None], rcond=1e-15, hermitian=True)
+    inverse = np.linalg.pinv(
+        matrix * scale * scale[:, None], rcond=1e-15, hermitian=True
+    )
     return (inverse * scale * scale[:, None]) @ right
 
 
 def _aliases(information: np.ndarray, noise: np.ndarray) -> dict[int, list[int]]:
     """Gram-Schmidt in column order. `noise` is the spread that rounding alone could give each column."""
     spread = np.sqrt(np.diag(information))
-    basis = np.zeros_like(information)  # orthonormal combinations of the columns kept so far
+    basis = np.zeros_like(
+        information
+    )  # orthonormal combinations of the columns kept so far
     aliases: dict[int, list[int]] = {}
     for j in range(len(spread)):
         overlap = basis[:j] @ information[j]
@@ -99,7 +114,9 @@ def _aliases(information: np.ndarray, noise: np.ndarray) -> dict[int, list[int]]
         if spread[j] <= noise[j]:
             aliases[j] = []
         elif rest < 1e-11 * information[j, j]:
-            aliases[j] = np.flatnonzero(np.abs(combination) * spread > 1e-5 * spread[j]).tolist()
+            aliases[j] = np.flatnonzero(
+                np.abs(combination) * spread > 1e-5 * spread[j]
+            ).tolist()
         else:
             combination[j] = -1
             basis[j] = combination / np.sqrt(rest)
@@ -120,28 +137,55 @@ class Logit:
         weight: np.ndarray,
         ridge: np.ndarray | float = 0.0,
     ) -> None:
-        self.arrays = [np.ascontiguousarray(array).view() for array in (X, offsets, chosen, weight)]
+        self.arrays = [
+            np.ascontiguousarray(array).view() for array in (X, offsets, chosen, weight)
+        ]
         for array in self.arrays:
             array.flags.writeable = False  # so that numba compiles one version
         self.X, self.weight, self.ridge = X, weight, np.broadcast_to(ridge, X.shape[1])
 
     def sums(
-        self, beta: np.ndarray, stride: int = 1, curvature: bool = True, scores: np.ndarray | None = None
+        self,
+        beta: np.ndarray,
+        stride: int = 1,
+        curvature: bool = True,
+        scores: np.ndarray | None = None,
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """The log-likelihood, its gradient and the information, without the ridge. Fills `scores`, if given."""
-        (X, offsets, chosen, weight), filled = self.arrays, np.empty((0, 0)) if scores is None else scores
+        (X, offsets, chosen, weight), filled = (
+            self.arrays,
+            np.empty((0, 0)) if scores is None else scores,
+        )
         step = stride * max(1, _PIECE * len(chosen) // max(X.size, 1))
 
         def piece(first: int) -> tuple[float, np.ndarray, np.ndarray]:
             sets = slice(first, first + step)
-            return _accumulate(X, offsets[first:], chosen[sets], weight[sets], stride, beta, curvature, filled[sets])
+            return _accumulate(
+                X,
+                offsets[first:],
+                chosen[sets],
+                weight[sets],
+                stride,
+                beta,
+                curvature,
+                filled[sets],
+            )
 
-        return reduce(lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]), each(piece, range(0, len(chosen), step)))
+        return reduce(
+            lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]),
+            each(piece, range(0, len(chosen), step)),
+        )
 
-    def _at(self, beta: np.ndarray, stride: int, curvature: bool = True) -> tuple[float, np.ndarray, np.ndarray]:
+    def _at(
+        self, beta: np.ndarray, stride: int, curvature: bool = True
+    ) -> tuple[float, np.ndarray, np.ndarray]:
         value, gradient, information = self.sums(beta, stride, curvature)
         ridge = self.ridge * self.weight[::stride].sum()
-        return value - ridge @ beta**2 / 2, gradient - ridge * beta, information + np.diag(ridge)
+        return (
+            value - ridge @ beta**2 / 2,
+            gradient - ridge * beta,
+            information + np.diag(ridge),
+        )
 
     def scores(self, beta: np.ndarray) -> np.ndarray:
         """Each set's term of the gradient."""
@@ -155,7 +199,11 @@ class Logit:
     def maximise(self, stride: int = 1) -> LogitFit:
         """Newton's method with step halving, on every `stride`-th set."""
         d, total = len(self.ridge), self.weight[::stride].sum()
-        pilot = self.maximise(10 * stride) if len(self.weight) > 200 * max(d, 20) * stride else None
+        pilot = (
+            self.maximise(10 * stride)
+            if len(self.weight) > 200 * max(d, 20) * stride
+            else None
+        )
         if pilot is None or pilot.aliases or pilot.unbounded.any():
             beta, exact = np.zeros(d), True
             value, gradient, information = self._at(beta, stride)
@@ -165,9 +213,18 @@ class Logit:
             beta, exact, aliases = pilot.beta, False, {}
             value, gradient, _ = self._at(beta, stride, curvature=False)
             information = pilot.information * total / self.weight[:: 10 * stride].sum()
-        may_separate, spread = exact and not self.ridge.any(), np.sqrt(np.diag(information))
-        free, step, last_gain = np.setdiff1d(np.arange(d), list(aliases)), np.zeros(d), np.inf
-        tolerance = total * (1e-11 if may_separate else 1e-10 if stride == 1 else 1e-7)  # a pilot can be rough
+        may_separate, spread = (
+            exact and not self.ridge.any(),
+            np.sqrt(np.diag(information)),
+        )
+        free, step, last_gain = (
+            np.setdiff1d(np.arange(d), list(aliases)),
+            np.zeros(d),
+            np.inf,
+        )
+        tolerance = total * (
+            1e-11 if may_separate else 1e-10 if stride == 1 else 1e-7
+        )  # a pilot can be rough
         for _ in range(200):
             step[free] = solve(information[np.ix_(free, free)], gradient[free])
             gain = gradient @ step / 2
@@ -175,13 +232,24 @@ class Logit:
                 separated = may_separate and gain > 0.02 * last_gain
                 moving = np.abs(step) * spread > 1e-3 * np.max(np.abs(step) * spread)
                 moving |= value > -1e-9 * total  # a perfect fit pins down nothing
-                return LogitFit(beta + step, value + gain, information, aliases, np.sign(beta) * moving * separated)
+                return LogitFit(
+                    beta + step,
+                    value + gain,
+                    information,
+                    aliases,
+                    np.sign(beta) * moving * separated,
+                )
             exact = exact or gain <= 300 * tolerance or gain > 0.1 * last_gain
             for length in 0.5 ** np.arange(40):
                 trial = self._at(beta + length * step, stride, exact)
                 if trial[0] >= value - 1e-13 * total:
                     break
-            beta, value, gradient, last_gain = beta + length * step, trial[0], trial[1], gain
+            beta, value, gradient, last_gain = (
+                beta + length * step,
+                trial[0],
+                trial[1],
+                gain,
+            )
             information = trial[2] if exact else information
         raise ConvergenceError(
             "The logit did not converge in 200 Newton steps. Look for extreme values in the features."

@@ -34,10 +34,16 @@ _LABELS = {
 }
 
 
-def plot_scores(scores: Mapping[str, pd.Series], measure: str = "nll", ax: Axes | None = None) -> Axes:
+def plot_scores(
+    scores: Mapping[str, pd.Series], measure: str = "nll", ax: Axes | None = None
+) -> Axes:
     """One bar for each model, from a mapping of names to results of `evaluate`."""
     ax = axes(ax, size=(6.4, 0.9 + 0.45 * len(scores)))
-    bars = ax.barh([literal(name) for name in scores], [score[measure] for score in scores.values()], height=0.6)
+    bars = ax.barh(
+        [literal(name) for name in scores],
+        [score[measure] for score in scores.values()],
+        height=0.6,
+    )
     ax.bar_label(bars, fmt="%.3f", padding=4)
     ax.invert_yaxis()
     ax.set(xlabel=_LABELS[measure], xmargin=0.1)
@@ -51,28 +57,60 @@ def _intervals(table: pd.DataFrame, column: str, label: str, ax: Axes | None) ->
     notes = table.get("note", pd.Series("", table.index)).to_numpy()
     ax.plot(table[column].where(notes == ""), y, "o", color=PALETTE[0])
     endless = np.isinf(table["high"] - table["low"]).to_numpy()
-    ax.hlines(y[~endless], table["low"][~endless], table["high"][~endless], color=PALETTE[0])
+    ax.hlines(
+        y[~endless], table["low"][~endless], table["high"][~endless], color=PALETTE[0]
+    )
     for row in y[endless]:
         ax.axhline(row, color=PALETTE[0], linestyle=":")
     for row in y[notes != ""]:
-        ax.annotate(literal(notes[row]), (0, row), (4, 0), textcoords="offset points", va="center", color="0.4")
-    names = [": ".join(map(str, name)) if table.index.nlevels > 1 else name for name in table.index]
-    ax.set(yticks=y, yticklabels=[literal(name) for name in names], ylim=(len(table) - 0.4, -0.6), xlabel=label)
+        ax.annotate(
+            literal(notes[row]),
+            (0, row),
+            (4, 0),
+            textcoords="offset points",
+            va="center",
+            color="0.4",
+        )
+    names = [
+        ": ".join(map(str, name)) if table.index.nlevels > 1 else name
+        for name in table.index
+    ]
+    ax.set(
+        yticks=y,
+        yticklabels=[literal(name) for name in names],
+        ylim=(len(table) - 0.4, -0.6),
+        xlabel=label,
+    )
     return ax
 
 
-def plot_comparison(comparison: Comparison, measure: str = "nll", ax: Axes | None = None) -> Axes:
+def plot_comparison(
+    comparison: Comparison, measure: str = "nll", ax: Axes | None = None
+) -> Axes:
     """Each model's difference from the baseline with its 95% interval, best first, from a result of `compare`."""
-    table = comparison.differences(measure).sort_values("difference", ascending=measure == "nll")
-    return _intervals(table, "difference", f"{_LABELS[measure]},\nless that of {literal(comparison.baseline)}", ax)
+    table = comparison.differences(measure).sort_values(
+        "difference", ascending=measure == "nll"
+    )
+    return _intervals(
+        table,
+        "difference",
+        f"{_LABELS[measure]},\nless that of {literal(comparison.baseline)}",
+        ax,
+    )
 
 
 def plot_coefficients(model: Any, ax: Axes | None = None) -> Axes:
     """A logit model's coefficients with their intervals. It also takes rows of `summary` or `willingness_to_pay`."""
     if not (isinstance(model, pd.DataFrame) or hasattr(model, "summary")):
-        raise TypeError(f"{type(model).__name__} has no coefficients with intervals. Try plot_price_response.")
+        raise TypeError(
+            f"{type(model).__name__} has no coefficients with intervals. Try plot_price_response."
+        )
     table = model if isinstance(model, pd.DataFrame) else model.summary()
-    return _intervals(table, *(("wtp", "Willingness to pay") if "wtp" in table else ("coef", "Coefficient")), ax)
+    return _intervals(
+        table,
+        *(("wtp", "Willingness to pay") if "wtp" in table else ("coef", "Coefficient")),
+        ax,
+    )
 
 
 def calibration(model: ChoiceModel, data: Choices, bins: int = 10) -> pd.DataFrame:
@@ -89,18 +127,27 @@ def calibration(model: ChoiceModel, data: Choices, bins: int = 10) -> pd.DataFra
     for k in np.unique(group[weight > 0]):
         inside = group == k
         miss = clustered_mean(
-            (taken - p)[inside], weight[inside], np.unique(units[inside], return_inverse=True)[1], 0.95
+            (taken - p)[inside],
+            weight[inside],
+            np.unique(units[inside], return_inverse=True)[1],
+            0.95,
         )
         mean = np.average(p[inside], weights=weight[inside])
-        rows.append([mean, mean + miss["difference"], mean + miss["low"], mean + miss["high"]])
+        rows.append(
+            [mean, mean + miss["difference"], mean + miss["low"], mean + miss["high"]]
+        )
     return pd.DataFrame(rows, columns=["predicted", "chosen", "low", "high"]).clip(0, 1)
 
 
-def plot_calibration(model: ChoiceModel, data: Choices, bins: int = 10, ax: Axes | None = None) -> Axes:
+def plot_calibration(
+    model: ChoiceModel, data: Choices, bins: int = 10, ax: Axes | None = None
+) -> Axes:
     """How often items are chosen, against how often the model says. Give held-out `data`; call again to add a model."""
     table, ax = calibration(model, data, bins), axes(ax, size=(4.4, 4))
     ax.axline((0, 0), slope=1, color="0.75", linewidth=1)
-    (line,) = ax.plot(table["predicted"], table["chosen"], "o", label=type(model).__name__)
+    (line,) = ax.plot(
+        table["predicted"], table["chosen"], "o", label=type(model).__name__
+    )
     ax.vlines(table["predicted"], table["low"], table["high"], color=line.get_color())
     ax.set(xlabel="Predicted probability", ylabel="Share chosen")
     ax.legend(frameon=False)
@@ -123,25 +170,46 @@ def plot_price_response(
     By default the `prices` span those that the item has in `data`, or 30% either way if it has only one.
     """
     if measure not in ("share", "revenue", "profit"):
-        raise ValueError(f"measure must be 'share', 'revenue' or 'profit', not {measure!r}.")
+        raise ValueError(
+            f"measure must be 'share', 'revenue' or 'profit', not {measure!r}."
+        )
     if prices is None:
-        low, high = np.quantile(data.values[rows_of_item(data, item), numeric_feature(data, price)], [0.01, 0.99])
-        prices = np.linspace(low, high, 41) if low < high else np.linspace(0.7, 1.3, 41) * low
-    curve, ax = price_response(model, data, item, prices, price=price, cost=cost)[measure], axes(ax)
+        low, high = np.quantile(
+            data.values[rows_of_item(data, item), numeric_feature(data, price)],
+            [0.01, 0.99],
+        )
+        prices = (
+            np.linspace(low, high, 41)
+            if low < high
+            else np.linspace(0.7, 1.3, 41) * low
+        )
+    curve, ax = (
+        price_response(model, data, item, prices, price=price, cost=cost)[measure],
+        axes(ax),
+    )
     ax.plot(curve, label=type(model).__name__)
     ax.set(
-        xlabel=literal(f"{item}: {price}"), ylabel="Share" if measure == "share" else f"{measure.title()} per customer"
+        xlabel=literal(f"{item}: {price}"),
+        ylabel="Share" if measure == "share" else f"{measure.title()} per customer",
     )
     ax.legend(frameon=False)
     return ax
 
 
-def plot_mechanism(model: "SDA", data: Choices, member: int = 0, ax: Sequence[Axes] | None = None) -> Sequence[Axes]:
+def plot_mechanism(
+    model: "SDA", data: Choices, member: int = 0, ax: Sequence[Axes] | None = None
+) -> Sequence[Axes]:
     """A fitted aggregator's w, r and μ on three axes, with a dot for each dimension of up to 150 of the sets."""
     sets = data.take(np.arange(0, len(data), -(-len(data) // 150)))
     table = model.mechanism(sets, member)
-    by_set = table.loc[sets.offsets[:-1]] if model.settings_.get("nests") is None else table
-    panels = plt.subplots(1, 3, figsize=(9, 3), layout="constrained")[1] if ax is None else ax
+    by_set = (
+        table.loc[sets.offsets[:-1]] if model.settings_.get("nests") is None else table
+    )
+    panels = (
+        plt.subplots(1, 3, figsize=(9, 3), layout="constrained")[1]
+        if ax is None
+        else ax
+    )
     shown = [
         (by_set["mean"], by_set["w"], "The set's mean score", "Weight, w"),
         (by_set["mean"], by_set["r"], "The set's mean score", "Reference point, r"),

@@ -14,7 +14,14 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import LinearSVC
 
-from .base import ChoiceModel, check_choices, log_softmax, outcomes, require_counts, weighted
+from choicelit.choice.base import (
+    ChoiceModel,
+    check_choices,
+    log_softmax,
+    outcomes,
+    require_counts,
+    weighted,
+)
 from .design import Design, locate
 from .metrics import reciprocal_ranks
 from .newton import Logit
@@ -25,8 +32,13 @@ from ..threads import stoppable
 # %% ../../nbs/choice/rankers.ipynb #6cabc695
 def temperature(scores: np.ndarray, data: Choices) -> float:
     """The positive multiple of `scores` whose softmax best fits the choices. A weak prior keeps it finite."""
-    spread = np.sqrt(np.mean((scores - scores[outcomes(data)[0]].repeat(data.sizes)) ** 2)) or 1.0
-    fit = Logit(scores[:, None] / spread, data.offsets, *outcomes(data), ridge=0.01 / len(data)).maximise()
+    spread = (
+        np.sqrt(np.mean((scores - scores[outcomes(data)[0]].repeat(data.sizes)) ** 2))
+        or 1.0
+    )
+    fit = Logit(
+        scores[:, None] / spread, data.offsets, *outcomes(data), ridge=0.01 / len(data)
+    ).maximise()
     return float(max(fit.beta[0], 1e-3) / spread)
 
 
@@ -37,7 +49,9 @@ class LinearRanker(ChoiceModel):
     interactions: Sequence[Any]
 
     def _design(self, data: Choices) -> Design:
-        return Design.of(data, self.constants, interactions=self.interactions, centred=True)
+        return Design.of(
+            data, self.constants, interactions=self.interactions, centred=True
+        )
 
     def _direction(self, X: np.ndarray, data: Choices) -> np.ndarray:
         """The weights of standardised columns, up to a positive factor."""
@@ -61,10 +75,16 @@ class LinearRanker(ChoiceModel):
         return self
 
     def _why_unlearned(self, feature: Hashable, columns: np.ndarray) -> str:
-        return "" if self.coef_.to_numpy()[columns].any() else "it did not help to rank, and got no weight"
+        return (
+            ""
+            if self.coef_.to_numpy()[columns].any()
+            else "it did not help to rank, and got no weight"
+        )
 
     def _log_proba(self, data: Choices) -> np.ndarray:
-        return log_softmax(self.design_.matrix(data) @ self.coef_.to_numpy(), data.offsets)
+        return log_softmax(
+            self.design_.matrix(data) @ self.coef_.to_numpy(), data.offsets
+        )
 
     def _state(self) -> dict[str, Any]:
         return {"design": asdict(self.design_), "coef": self.coef_.to_numpy()}
@@ -72,7 +92,9 @@ class LinearRanker(ChoiceModel):
     def _restore(self, state: dict[str, Any]) -> None:
         self.design_ = Design(**state["design"])
         self.coef_ = pd.Series(
-            state["coef"], pd.Index(self.design_.names, name="feature", tupleize_cols=False), name="coef"
+            state["coef"],
+            pd.Index(self.design_.names, name="feature", tupleize_cols=False),
+            name="coef",
         )
 
 # %% ../../nbs/choice/rankers.ipynb #6d602067
@@ -81,7 +103,13 @@ class SVMRank(LinearRanker):
 
     _kind = "svmrank"
 
-    def __init__(self, C: float = 100.0, *, constants: bool = False, interactions: Sequence[Any] = ()) -> None:
+    def __init__(
+        self,
+        C: float = 100.0,
+        *,
+        constants: bool = False,
+        interactions: Sequence[Any] = (),
+    ) -> None:
         self.C, self.constants, self.interactions = C, constants, interactions
 
     def _direction(self, X: np.ndarray, data: Choices) -> np.ndarray:
@@ -90,8 +118,17 @@ class SVMRank(LinearRanker):
         pairs = X.any(1) & (cost > 0)
         rows, cost = np.flatnonzero(pairs), cost[pairs]
         rows, cost = np.append(rows, rows[0]), np.r_[cost[0] / 2, cost[1:], cost[0] / 2]
-        sign = np.append(np.ones(len(rows) - 1), -1)  # the solver needs two classes, so one pair is also given reversed
-        svm = LinearSVC(loss="hinge", C=self.C, fit_intercept=False, tol=1e-2, max_iter=100_000, random_state=0)
+        sign = np.append(
+            np.ones(len(rows) - 1), -1
+        )  # the solver needs two classes, so one pair is also given reversed
+        svm = LinearSVC(
+            loss="hinge",
+            C=self.C,
+            fit_intercept=False,
+            tol=1e-2,
+            max_iter=100_000,
+            random_state=0,
+        )
         return stoppable(lambda: svm.fit(-sign[:, None] * X[rows], sign, cost)).coef_[0]
 
 # %% ../../nbs/choice/rankers.ipynb #e14bcb10
@@ -100,14 +137,27 @@ class AdaRank(LinearRanker):
 
     _kind = "adarank"
 
-    def __init__(self, rounds: int = 100, *, constants: bool = False, interactions: Sequence[Any] = ()) -> None:
+    def __init__(
+        self,
+        rounds: int = 100,
+        *,
+        constants: bool = False,
+        interactions: Sequence[Any] = (),
+    ) -> None:
         self.rounds, self.constants, self.interactions = rounds, constants, interactions
 
     def _direction(self, X: np.ndarray, data: Choices) -> np.ndarray:
         require_counts(self, "rounds")
-        weight, weak = outcomes(data)[1], [(j, sign) for j in np.flatnonzero(X.any(0)) for sign in (1, -1)]
+        weight, weak = (
+            outcomes(data)[1],
+            [(j, sign) for j in np.flatnonzero(X.any(0)) for sign in (1, -1)],
+        )
         merit = np.array([reciprocal_ranks(sign * X[:, j], data) for j, sign in weak])
-        coef, scores, reached = np.zeros(X.shape[1]), np.zeros(len(X)), np.zeros(len(data))
+        coef, scores, reached = (
+            np.zeros(X.shape[1]),
+            np.zeros(len(X)),
+            np.zeros(len(data)),
+        )
         for _ in range(self.rounds):
             focus = weight * np.exp(-reached)
             skill = (merit @ focus / focus.sum()).clip(max=1 - 1e-9)
@@ -127,7 +177,9 @@ class PriceQuality(LinearRanker):
 
     _kind = "price_quality"
 
-    def __init__(self, price: Hashable | None = "price", quality: Hashable | None = None) -> None:
+    def __init__(
+        self, price: Hashable | None = "price", quality: Hashable | None = None
+    ) -> None:
         self.price, self.quality = price, quality
 
     def _design(self, data: Choices) -> Design:
@@ -137,13 +189,22 @@ class PriceQuality(LinearRanker):
             if name is not None
         ]
         if not names or any(name in data.levels for name in names):
-            raise DataError("Name a price or a quality. Each must be a feature that holds numbers.")
+            raise DataError(
+                "Name a price or a quality. Each must be a feature that holds numbers."
+            )
         return Design.of(data.select(names), centred=True)
 
     def _direction(self, X: np.ndarray, data: Choices) -> np.ndarray:
-        signs = [sign for sign, name in ((-1, self.price), (1, self.quality)) if name is not None]
+        signs = [
+            sign
+            for sign, name in ((-1, self.price), (1, self.quality))
+            if name is not None
+        ]
         options = np.eye(len(signs), X.shape[1]) * np.array(signs)[:, None]
-        return max(options, key=lambda coef: outcomes(data)[1] @ reciprocal_ranks(X @ coef, data))
+        return max(
+            options,
+            key=lambda coef: outcomes(data)[1] @ reciprocal_ranks(X @ coef, data),
+        )
 
 
 class RandomChoice(ChoiceModel):

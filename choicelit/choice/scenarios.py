@@ -33,7 +33,12 @@ def regroup(data: Choices, rows: np.ndarray, offsets: np.ndarray) -> Choices:
     }
     layout |= dict.fromkeys(["chosen", "person", "weight", "time"])
     return replace(
-        data, values=data.values[rows], item=data.item[rows], offsets=offsets, source=np.arange(len(rows)), **layout
+        data,
+        values=data.values[rows],
+        item=data.item[rows],
+        offsets=offsets,
+        source=np.arange(len(rows)),
+        **layout,
     )
 
 
@@ -41,7 +46,9 @@ def numeric_feature(data: Choices, name: Hashable) -> int:
     """The column of a feature that must hold numbers."""
     column = locate(name, data.features, "feature")
     if data.features[column] in data.levels:
-        raise DataError(f"Feature {name!r} is a category, but here it must be a number.")
+        raise DataError(
+            f"Feature {name!r} is a category, but here it must be a number."
+        )
     return column
 
 
@@ -61,7 +68,9 @@ def changed(data: Choices, feature: Hashable, rows: np.ndarray, new: Any) -> Cho
     levels = dict(data.levels)
     if name in levels:
         if callable(new):
-            raise DataError(f"Feature {name!r} is a category, so give its new level and not a function.")
+            raise DataError(
+                f"Feature {name!r} is a category, so give its new level and not a function."
+            )
         code = match([new], levels[name])[0]
         if code < 0:
             code = len(levels[name])
@@ -73,26 +82,43 @@ def changed(data: Choices, feature: Hashable, rows: np.ndarray, new: Any) -> Cho
                 new = Columns(pd.DataFrame({"value": [new]})).numbers("value")[0]
             values[rows, column] = new(values[rows, column]) if callable(new) else new
         except ValueError as error:
-            raise DataError(f"Feature {name!r} is a number, and cannot be set to {new!r}.") from error
+            raise DataError(
+                f"Feature {name!r} is a number, and cannot be set to {new!r}."
+            ) from error
         if not np.isfinite(values[rows, column]).all():
             raise DataError(f"The new values of {name!r} are not all finite numbers.")
     return replace(data, values=values, levels=levels)
 
 # %% ../../nbs/choice/scenarios.ipynb #3c234df9
 def altered(
-    data: Choices, change: Mapping[Any, Any], remove: list[Hashable], add: Mapping[Any, Mapping[Any, Any]]
+    data: Choices,
+    change: Mapping[Any, Any],
+    remove: list[Hashable],
+    add: Mapping[Any, Mapping[Any, Any]],
 ) -> tuple[Choices, np.ndarray]:
     """The sets after the alterations that `what_if` describes, and each row's place in `data.items`, then `add`."""
     of_row = np.arange(len(data)).repeat(data.sizes)
     labels = data.item
     traits = {
-        name for name, fixed in zip(data.features, fixed_in_sets(data.values, data.offsets), strict=True) if fixed
+        name
+        for name, fixed in zip(
+            data.features, fixed_in_sets(data.values, data.offsets), strict=True
+        )
+        if fixed
     }
-    kept = ~np.isin(data.item, [data.item[rows_of_item(data, item)][0] for item in remove])
+    kept = ~np.isin(
+        data.item, [data.item[rows_of_item(data, item)][0] for item in remove]
+    )
     original = data
     for feature, new in change.items():
-        for item, value in new.items() if isinstance(new, Mapping | pd.Series) else [(None, new)]:
-            rows = np.ones(len(of_row), dtype=bool) if item is None else rows_of_item(data, item)
+        for item, value in (
+            new.items() if isinstance(new, Mapping | pd.Series) else [(None, new)]
+        ):
+            rows = (
+                np.ones(len(of_row), dtype=bool)
+                if item is None
+                else rows_of_item(data, item)
+            )
             if not data.inside[rows].any():
                 raise DataError("The outside option has no features to change.")
             data = changed(data, feature, rows, value)
@@ -105,19 +131,37 @@ def altered(
             source = np.flatnonzero(rows_of_item(original, given.pop("like")))
             codes = data.item[source]
         else:
-            named = {data.features[locate(feature, data.features, "feature")] for feature in given}
-            missing = [feature for feature in data.features if feature not in named | traits]
+            named = {
+                data.features[locate(feature, data.features, "feature")]
+                for feature in given
+            }
+            missing = [
+                feature for feature in data.features if feature not in named | traits
+            ]
             if missing:
                 raise DataError(
                     f"The new item {name!r} needs {some(missing, 12)}, or 'like': an item to copy them from."
                 )
             source = original.offsets[:-1]
             codes = np.full(len(original), len(data.items) if known < 0 else known)
-            data = data if known >= 0 else replace(data, items=data.items.append(pd.Index([name], tupleize_cols=False)))
-        data = replace(data, values=np.vstack([data.values, data.values[source]]), item=np.append(data.item, codes))
+            data = (
+                data
+                if known >= 0
+                else replace(
+                    data, items=data.items.append(pd.Index([name], tupleize_cols=False))
+                )
+            )
+        data = replace(
+            data,
+            values=np.vstack([data.values, data.values[source]]),
+            item=np.append(data.item, codes),
+        )
         for feature, value in given.items():
             data = changed(data, feature, np.arange(len(of_row), len(data.item)), value)
-        labels = np.append(labels, np.full(len(source), len(original.items) + number if known < 0 else known))
+        labels = np.append(
+            labels,
+            np.full(len(source), len(original.items) + number if known < 0 else known),
+        )
         of_row = np.append(of_row, of_row[source])
         kept = np.append(kept, np.ones(len(source), dtype=bool))
     rows = np.flatnonzero(kept)[np.argsort(of_row[kept], kind="stable")]
@@ -126,11 +170,17 @@ def altered(
         raise DataError(
             f"That leaves {(sizes == 0).sum():,} sets with nothing to choose: {some(original.set_ids[sizes == 0])}."
         )
-    return replace(regroup(data, rows, np.append(0, sizes.cumsum())), weight=original.weight), labels[rows]
+    return replace(
+        regroup(data, rows, np.append(0, sizes.cumsum())), weight=original.weight
+    ), labels[rows]
 
 # %% ../../nbs/choice/scenarios.ipynb #59c25be0
 def market(
-    model: ChoiceModel, products: TableLike, customers: Choices | None = None, *, item: Hashable | None = None
+    model: ChoiceModel,
+    products: TableLike,
+    customers: Choices | None = None,
+    *,
+    item: Hashable | None = None,
 ) -> Choices:
     """Sets that offer all the `products`, and the outside option if the model has one.
 
@@ -142,7 +192,9 @@ def market(
     table = Columns(products, labels=[item, *design.levels])
     own = [
         name
-        for name, found in zip(design.features, match(design.features, table.frame.columns), strict=True)
+        for name, found in zip(
+            design.features, match(design.features, table.frame.columns), strict=True
+        )
         if found >= 0
     ]
     traits = [name for name in design.features if name not in own]
@@ -152,10 +204,14 @@ def market(
     frame = table.frame.copy()
     frame[shelf], frame[label] = 0, table.index if item is None else table[item]
     if frame[label].duplicated().any():
-        raise DataError(f"The product {some(frame[label][frame[label].duplicated()])} is listed twice.")
+        raise DataError(
+            f"The product {some(frame[label][frame[label].duplicated()])} is listed twice."
+        )
     table.keys = [] if item is None else [item]
     for name in own:  # check them here, so that a message names the user's own row
-        frame[table[name].name] = table[name] if name in design.levels else table.numbers(name)
+        frame[table[name].name] = (
+            table[name] if name in design.levels else table.numbers(name)
+        )
         table.labels(name)
     one = Choices.from_long(
         frame,
@@ -174,19 +230,30 @@ def market(
                 f"The products lack {some(traits, 12)}. Add those columns or, if they describe people, give customers."
             )
         check_choices(customers)
-        people = customers.select([customers.features[locate(name, customers.features, "feature")] for name in traits])
+        people = customers.select(
+            [
+                customers.features[locate(name, customers.features, "feature")]
+                for name in traits
+            ]
+        )
         fixed = fixed_in_sets(people.values, people.offsets)
         if not fixed.all():
             raise DataError(
                 f"The products lack {some(name for name, ok in zip(traits, fixed, strict=True) if not ok)}."
             )
-        kinds, kind = np.unique(people.values[people.offsets[:-1]], axis=0, return_inverse=True)
+        kinds, kind = np.unique(
+            people.values[people.offsets[:-1]], axis=0, return_inverse=True
+        )
         weight = np.bincount(kind, people.weight).astype(float)
         levels = levels | people.levels
         traits = list(people.features)
     size = len(one.item)
-    sets = regroup(one, np.tile(np.arange(size), len(kinds)), np.arange(len(kinds) + 1) * size)
-    index = pd.MultiIndex.from_arrays([sets.index_set, one.items[sets.item]], names=["customer", "item"])
+    sets = regroup(
+        one, np.tile(np.arange(size), len(kinds)), np.arange(len(kinds) + 1) * size
+    )
+    index = pd.MultiIndex.from_arrays(
+        [sets.index_set, one.items[sets.item]], names=["customer", "item"]
+    )
     return replace(
         sets,
         values=np.hstack([sets.values, kinds.repeat(size, 0)]),

@@ -16,7 +16,16 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from .design import Nests
-from .mechanisms import CLASSICS, REFERENCES, VALUES, WEIGHTS, Scene, SetPart, ValuePart, look_up
+from choicelit.choice.mechanisms import (
+    CLASSICS,
+    REFERENCES,
+    VALUES,
+    WEIGHTS,
+    Scene,
+    SetPart,
+    ValuePart,
+    look_up,
+)
 from .neural import Dropout, NeuralModel, by_member, uniform
 from .segments import Sets
 from ..data.choices import Choices
@@ -46,44 +55,91 @@ class Aggregator(nn.Module):
             self.f.new_ones(1, inputs), Sets.of(np.array([0, 1]), nests), rng
         )  # the parts create their parameters
 
-    def parts(self, x: Tensor, sets: Sets, rng: np.random.Generator | None = None) -> dict[str, Tensor]:
+    def parts(
+        self, x: Tensor, sets: Sets, rng: np.random.Generator | None = None
+    ) -> dict[str, Tensor]:
         """Every term of the equation, with a row for each item and a column for each dimension."""
         z = x @ self.f
         scene = Scene(z, sets, self.members, self.vector, self, rng)
         w = look_up(WEIGHTS, self.w, "w")(scene)
         r = look_up(REFERENCES, self.r, "r")(scene)
-        t = z - r if self.vector == 1 else by_member(z * r, z.shape[1] // self.vector)  # SDA+ takes ⟨z, r⟩
-        return {"z": z, "w": w, "r": r, "t": t, "mu": look_up(VALUES, self.mu, "mu")(t, scene)}
+        t = (
+            z - r if self.vector == 1 else by_member(z * r, z.shape[1] // self.vector)
+        )  # SDA+ takes ⟨z, r⟩
+        return {
+            "z": z,
+            "w": w,
+            "r": r,
+            "t": t,
+            "mu": look_up(VALUES, self.mu, "mu")(t, scene),
+        }
 
     def forward(self, x: Tensor, sets: Sets) -> Tensor:
         """From (rows, inputs) to (rows, members)."""
         parts = self.parts(x, sets)
-        return by_member(self.dropout(parts["w"] * parts["mu"], sets.of_row), self.members)
+        return by_member(
+            self.dropout(parts["w"] * parts["mu"], sets.of_row), self.members
+        )
 
 # %% ../../nbs/01_sda_model.ipynb #9033d445
 class Network(nn.Module):
     """An aggregator and, if `hidden` is above 0, a plain ReLU layer beside it."""
 
     def __init__(
-        self, aggregator: Aggregator, hidden: int, dropout: float, set_dependent: bool, rng: np.random.Generator
+        self,
+        aggregator: Aggregator,
+        hidden: int,
+        dropout: float,
+        set_dependent: bool,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.aggregator, self.set_dependent, self.width = aggregator, set_dependent, aggregator.members * hidden
+        self.aggregator, self.set_dependent, self.width = (
+            aggregator,
+            set_dependent,
+            aggregator.members * hidden,
+        )
         if hidden:
-            self.hidden = uniform(rng, 2 * len(aggregator.f) ** -0.5, len(aggregator.f), self.width)
-            self.out, self.dropout = uniform(rng, 0.1, self.width), Dropout(dropout, self.width, rng)
+            self.hidden = uniform(
+                rng, 2 * len(aggregator.f) ** -0.5, len(aggregator.f), self.width
+            )
+            self.out, self.dropout = (
+                uniform(rng, 0.1, self.width),
+                Dropout(dropout, self.width, rng),
+            )
 
     def forward(self, x: Tensor, sets: Sets) -> Tensor:
         """From (rows, inputs) to (rows, members)."""
         g = self.aggregator(x, sets if self.set_dependent else sets.apart())
         if self.width:
-            g = g + by_member(self.dropout((x @ self.hidden).relu_(), sets.rows) * self.out, self.aggregator.members)
+            g = g + by_member(
+                self.dropout((x @ self.hidden).relu_(), sets.rows) * self.out,
+                self.aggregator.members,
+            )
         return g
 
 # %% ../../nbs/01_sda_model.ipynb #da04c0fc
-_PAPER: dict[str, Any] = {"w": "pooled", "r": "pooled", "dimension": 24, "hidden": 0, "members": 1}
-_PAPER |= {"gaps": False, "ramps": False, "logit_start": False, "averaging": False, "dropout": 0.0}
-_PAPER |= {"learning_rate": 0.01, "decay": 0.95, "weight_decay": 0.001, "batch_size": 128, "patience": 10}
+_PAPER: dict[str, Any] = {
+    "w": "pooled",
+    "r": "pooled",
+    "dimension": 24,
+    "hidden": 0,
+    "members": 1,
+}
+_PAPER |= {
+    "gaps": False,
+    "ramps": False,
+    "logit_start": False,
+    "averaging": False,
+    "dropout": 0.0,
+}
+_PAPER |= {
+    "learning_rate": 0.01,
+    "decay": 0.95,
+    "weight_decay": 0.001,
+    "batch_size": 128,
+    "patience": 10,
+}
 
 
 class SDA(NeuralModel):
@@ -134,17 +190,38 @@ class SDA(NeuralModel):
         device: str = "auto",
         random_state: int | None = None,
     ) -> None:
-        self.w, self.r, self.mu, self.dimension, self.vector, self.nests = w, r, mu, dimension, vector, nests
-        self.set_dependent, self.logit_start, self.gaps, self.ramps = set_dependent, logit_start, gaps, ramps
+        self.w, self.r, self.mu, self.dimension, self.vector, self.nests = (
+            w,
+            r,
+            mu,
+            dimension,
+            vector,
+            nests,
+        )
+        self.set_dependent, self.logit_start, self.gaps, self.ramps = (
+            set_dependent,
+            logit_start,
+            gaps,
+            ramps,
+        )
         self.hidden, self.members, self.averaging = hidden, members, averaging
-        self.constants, self.interactions, self.dropout = constants, interactions, dropout
+        self.constants, self.interactions, self.dropout = (
+            constants,
+            interactions,
+            dropout,
+        )
         self.learning_rate, self.decay, self.weight_decay, self.batch_size = (
             learning_rate,
             decay,
             weight_decay,
             batch_size,
         )
-        self.max_epochs, self.patience, self.device, self.random_state = max_epochs, patience, device, random_state
+        self.max_epochs, self.patience, self.device, self.random_state = (
+            max_epochs,
+            patience,
+            device,
+            random_state,
+        )
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -164,11 +241,20 @@ class SDA(NeuralModel):
     def _network(self, inputs: int, rng: np.random.Generator) -> Network:
         if self.hidden < 0:
             raise ValueError(f"hidden must be 0 or more, not {self.hidden!r}.")
-        if self.vector > 1 and (self.w not in ("pooled", "one") or self.r not in ("pooled", "mean")):
+        if self.vector > 1 and (
+            self.w not in ("pooled", "one") or self.r not in ("pooled", "mean")
+        ):
             raise ValueError(
                 "With vector above 1, w must be 'pooled' or 'one', and r 'pooled' or 'mean'. See SDA.plus."
             )
-        parts = self.w, self.r, self.mu, self.vector, 0.0 if self.hidden else self.dropout, len(self.nests or ())
+        parts = (
+            self.w,
+            self.r,
+            self.mu,
+            self.vector,
+            0.0 if self.hidden else self.dropout,
+            len(self.nests or ()),
+        )
         aggregator = Aggregator(inputs, self.members, self.dimension, rng, *parts)
         return Network(aggregator, self.hidden, self.dropout, self.set_dependent, rng)
 
@@ -180,14 +266,27 @@ class SDA(NeuralModel):
         """
         check_is_fitted(self)
         network: Any = self.network_
-        shape, tables = (-1, network.aggregator.members, self.settings_["dimension"]), []
+        shape, tables = (
+            (-1, network.aggregator.members, self.settings_["dimension"]),
+            [],
+        )
         for batch in self._encode(data).batches():
             sets = batch.sets if network.set_dependent else batch.sets.apart()
             parts = network.aggregator.parts(batch.inputs, sets)
             parts["mean"], t = sets.spread(sets.mean(parts["z"])), parts["t"]
-            first = {name: part[:, :: max(part.shape[1] // t.shape[1], 1)].expand_as(t) for name, part in parts.items()}
+            first = {
+                name: part[:, :: max(part.shape[1] // t.shape[1], 1)].expand_as(t)
+                for name, part in parts.items()
+            }
             tables.append(
-                pd.DataFrame({name: part.reshape(shape)[:, member].flatten().cpu() for name, part in first.items()})
+                pd.DataFrame(
+                    {
+                        name: part.reshape(shape)[:, member].flatten().cpu()
+                        for name, part in first.items()
+                    }
+                )
             )
-        index = pd.MultiIndex.from_product([range(len(data.values)), range(shape[2])], names=["row", "dimension"])
+        index = pd.MultiIndex.from_product(
+            [range(len(data.values)), range(shape[2])], names=["row", "dimension"]
+        )
         return pd.concat(tables).set_axis(index)[["z", "mean", "w", "r", "t", "mu"]]

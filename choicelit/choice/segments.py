@@ -42,7 +42,9 @@ class Sets:
         starts, sizes = torch.tensor(offsets[:-1]), torch.tensor(np.diff(offsets))
         rows = torch.arange(offsets[-1])
         nest = rows[:, None] % nests == torch.arange(nests) if nests else None
-        return cls(rows, torch.repeat_interleave(sizes), starts, sizes[:, None].float(), nest)
+        return cls(
+            rows, torch.repeat_interleave(sizes), starts, sizes[:, None].float(), nest
+        )
 
     def apart(self) -> Self:
         """The same rows, each in a set of its own."""

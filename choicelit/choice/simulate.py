@@ -15,7 +15,9 @@ from ..data.choices import Choices
 # %% ../../nbs/choice/simulate.ipynb #b7752af9
 def _compromise(x: np.ndarray) -> np.ndarray:
     price = x[..., 0]
-    place = (price - price.min(1, keepdims=True)) / np.ptp(price, axis=1, keepdims=True).clip(1e-9)
+    place = (price - price.min(1, keepdims=True)) / np.ptp(
+        price, axis=1, keepdims=True
+    ).clip(1e-9)
     return 6 * place * (1 - place)
 
 
@@ -29,7 +31,11 @@ def _similarity(x: np.ndarray) -> np.ndarray:
     return -np.log(np.exp(-((distance / 0.4) ** 2)).sum(2))
 
 # %% ../../nbs/choice/simulate.ipynb #45681ef0
-_BONUS = {"compromise": _compromise, "attraction": _attraction, "similarity": _similarity}
+_BONUS = {
+    "compromise": _compromise,
+    "attraction": _attraction,
+    "similarity": _similarity,
+}
 
 
 def _probabilities(effect: str, x: np.ndarray, strength: float) -> np.ndarray:
@@ -41,7 +47,9 @@ def _probabilities(effect: str, x: np.ndarray, strength: float) -> np.ndarray:
 
 def _check(effect: str) -> None:
     if effect != "medoid" and effect not in _BONUS:
-        raise ValueError(f"effect must be 'compromise', 'attraction', 'similarity' or 'medoid', not {effect!r}.")
+        raise ValueError(
+            f"effect must be 'compromise', 'attraction', 'similarity' or 'medoid', not {effect!r}."
+        )
 
 
 def simulate_choices(
@@ -55,15 +63,27 @@ def simulate_choices(
 ) -> Choices:
     """Choices with a planted `effect`, from sets of 3 `items` (10 for the medoid), dealt out to `people` if given."""
     _check(effect)
-    rng, k = np.random.default_rng(random_state), items or (10 if effect == "medoid" else 3)
+    rng, k = (
+        np.random.default_rng(random_state),
+        items or (10 if effect == "medoid" else 3),
+    )
     if not 3 <= k <= 50 or sets < 1:
-        raise ValueError(f"Ask for at least one set, of 3 to 50 items, not {sets!r} of {k!r}.")
+        raise ValueError(
+            f"Ask for at least one set, of 3 to 50 items, not {sets!r} of {k!r}."
+        )
     if effect == "medoid":
         x, names = rng.random((sets, k, 5)), [f"x{j}" for j in range(1, 6)]
     else:
-        price = rng.uniform(20, 260, (sets, 1)) + rng.uniform(25, 60, (sets, k)).cumsum(1)
-        x, names = np.stack([price, price / 40 + rng.normal(0, 0.3, (sets, k))], axis=2), ["price", "quality"]
-        if effect != "compromise":  # the last item becomes a decoy for, or a copy of, one of the others
+        price = rng.uniform(20, 260, (sets, 1)) + rng.uniform(25, 60, (sets, k)).cumsum(
+            1
+        )
+        x, names = (
+            np.stack([price, price / 40 + rng.normal(0, 0.3, (sets, k))], axis=2),
+            ["price", "quality"],
+        )
+        if (
+            effect != "compromise"
+        ):  # the last item becomes a decoy for, or a copy of, one of the others
             gap = (
                 rng.uniform(0.1, 0.4, (sets, 2)) * [40, -1]
                 if effect == "attraction"
@@ -71,13 +91,19 @@ def simulate_choices(
             )
             x[:, -1] = x[np.arange(sets), rng.integers(k - 1, size=sets)] + gap
         x = np.take_along_axis(x, rng.random((sets, k, 1)).argsort(1), axis=1)
-    pick = (_probabilities(effect, x, strength).cumsum(1)[:, :-1] <= rng.random((sets, 1))).sum(1)
+    pick = (
+        _probabilities(effect, x, strength).cumsum(1)[:, :-1] <= rng.random((sets, 1))
+    ).sum(1)
     set_id, item = np.divmod(np.arange(sets * k), k)
     table = pd.DataFrame(x.reshape(sets * k, -1), columns=names).assign(
         set_id=set_id, chosen=item == pick[set_id], person=set_id % (people or 1)
     )
     return Choices.from_long(
-        table, set_id="set_id", chosen="chosen", features=names, person="person" if people else None
+        table,
+        set_id="set_id",
+        chosen="chosen",
+        features=names,
+        person="person" if people else None,
     )
 
 

@@ -28,7 +28,9 @@ def pick_device(device: str) -> torch.device:
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
     if str(device).startswith("cuda") and not torch.cuda.is_available():
-        raise ValueError(f"device={device!r}, but torch sees no CUDA GPU. Use device='auto' or 'cpu'.")
+        raise ValueError(
+            f"device={device!r}, but torch sees no CUDA GPU. Use device='auto' or 'cpu'."
+        )
     if not str(device).startswith(("cpu", "cuda")):
         raise ValueError(
             f"device must be 'auto', 'cpu' or a CUDA GPU, not {device!r}. The inputs are prepared in double precision, "
@@ -46,7 +48,9 @@ def stay_safe_after_fork() -> None:
         torch.set_num_threads(1)
 
 
-Objective: TypeAlias = Callable[[Sets, Tensor, Tensor], Tensor]  # from scores and chosen rows to (sets, members)
+Objective: TypeAlias = Callable[
+    [Sets, Tensor, Tensor], Tensor
+]  # from scores and chosen rows to (sets, members)
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,25 @@ class Examples:
     objective: Objective = Sets.log_proba
 
     def merits(
-        self, network: nn.Module, strength: float = 1.0, order: np.ndarray | None = None, cuts: np.ndarray | None = None
+        self,
+        network: nn.Module,
+        strength: float = 1.0,
+        order: np.ndarray | None = None,
+        cuts: np.ndarray | None = None,
     ) -> Iterator[tuple[slice, Tensor]]:
         """For each batch of a pass, its place in the pass and the objective of its sets."""
         within = self.chosen - self.data.offsets[:-1]
-        place = torch.from_numpy(within if order is None else within[order]).to(self.data.device)
+        place = torch.from_numpy(within if order is None else within[order]).to(
+            self.data.device
+        )
         for batch in self.data.batches(order, cuts):
             yield (
                 batch.span,
-                self.objective(batch.sets, scores(network, batch, strength), batch.sets.starts + place[batch.span]),
+                self.objective(
+                    batch.sets,
+                    scores(network, batch, strength),
+                    batch.sets.starts + place[batch.span],
+                ),
             )
 
     @torch.no_grad()
@@ -76,14 +90,27 @@ class Examples:
         """Each set's weighted loss, under the ensemble of the members that are judged on it."""
         log_p = torch.cat([merit for _, merit in self.merits(network, strength)]).cpu()
         share = torch.from_numpy(self.role / self.role.sum(1, keepdims=True))
-        return -(log_p + share.log()).logsumexp(1).numpy() * self.weight / self.weight.mean()
+        return (
+            -(log_p + share.log()).logsumexp(1).numpy()
+            * self.weight
+            / self.weight.mean()
+        )
 
-    def gradients(self, network: nn.Module, rng: np.random.Generator, steps: int) -> Iterator[None]:
+    def gradients(
+        self, network: nn.Module, rng: np.random.Generator, steps: int
+    ) -> Iterator[None]:
         """An epoch in random order. Yields whenever the network holds the gradient of one batch's loss."""
         parameters = list(network.parameters())
-        order, weight = rng.permutation(len(self.chosen)), self.weight[:, None] * self.role
-        pull = torch.from_numpy((weight * (-steps / weight.sum(0))).astype(np.float32)[order]).to(self.data.device)
-        for span, merit in self.merits(network, 1.0, order, np.arange(steps + 1) * len(order) // steps):
+        order, weight = (
+            rng.permutation(len(self.chosen)),
+            self.weight[:, None] * self.role,
+        )
+        pull = torch.from_numpy(
+            (weight * (-steps / weight.sum(0))).astype(np.float32)[order]
+        ).to(self.data.device)
+        for span, merit in self.merits(
+            network, 1.0, order, np.arange(steps + 1) * len(order) // steps
+        ):
             for parameter in parameters:
                 parameter.grad = None
             merit.backward(pull[span])  # minus the weighted mean is each member's loss
@@ -92,22 +119,48 @@ class Examples:
 
 def scores(network: nn.Module, batch: Batch, strength: float) -> Tensor:
     """The logit's scores, plus `strength` times the network's."""
-    return batch.anchor.add(network(batch.inputs, batch.sets), alpha=strength) if strength else batch.anchor
+    return (
+        batch.anchor.add(network(batch.inputs, batch.sets), alpha=strength)
+        if strength
+        else batch.anchor
+    )
 
 # %% ../../nbs/choice/training.ipynb #9ae3c47e
 _LEAST_GAIN = 2e-4
 
 
-def _adam(parameters: list[nn.Parameter], weight_decay: float) -> Callable[[float], None]:
+def _adam(
+    parameters: list[nn.Parameter], weight_decay: float
+) -> Callable[[float], None]:
     """Adam's step, given a learning rate. torch's `Adam` class would first spend two seconds importing a compiler."""
-    states = [(p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in parameters]
-    fixed: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+    states = [
+        (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(()))
+        for p in parameters
+    ]
+    fixed: dict[str, Any] = {
+        "beta1": 0.9,
+        "beta2": 0.999,
+        "eps": 1e-8,
+        "amsgrad": False,
+        "maximize": False,
+    }
 
     @torch.no_grad()
     def step(rate: float) -> None:
         used = [(p, p.grad, *state) for p, *state in states if p.grad is not None]
         moving, slopes, means, squares, counts = map(list, zip(*used, strict=True))
-        adam(moving, slopes, means, squares, [], counts, fused=True, lr=rate, weight_decay=weight_decay, **fixed)
+        adam(
+            moving,
+            slopes,
+            means,
+            squares,
+            [],
+            counts,
+            fused=True,
+            lr=rate,
+            weight_decay=weight_decay,
+            **fixed,
+        )
 
     return step
 
@@ -134,10 +187,17 @@ def train(
         )
     live = copy.deepcopy(network).train()
     step_adam = _adam(list(live.parameters()), weight_decay)
-    pairs = [(mean.detach(), now.detach()) for mean, now in zip(network.parameters(), live.parameters(), strict=True)]
+    pairs = [
+        (mean.detach(), now.detach())
+        for mean, now in zip(network.parameters(), live.parameters(), strict=True)
+    ]
     steps, anchored = -(-len(learn.chosen) // batch_size), learn.data.anchored
     history = [float(judge.losses(network.eval(), strength=0).mean())]
-    best, least, stale = [mean.clone() for mean, _ in pairs], history[0] if anchored else np.inf, 0
+    best, least, stale = (
+        [mean.clone() for mean, _ in pairs],
+        history[0] if anchored else np.inf,
+        0,
+    )
     with progress("Training", unit="batch") as bar:
         while len(history) <= max_epochs and stale < patience:
             for step, _ in enumerate(learn.gradients(live, rng, steps), 1):

@@ -34,7 +34,11 @@ RANGES = {  # a range that starts above 0 is searched on a log scale
 def seeded(model: ChoiceModel, rng: np.random.Generator) -> ChoiceModel:
     """An unfitted copy, which has a seed if it takes one."""
     copy, seed = clone(model), int(rng.integers(2**31))
-    return copy.set_params(random_state=seed) if copy.get_params().get("random_state", 0) is None else copy
+    return (
+        copy.set_params(random_state=seed)
+        if copy.get_params().get("random_state", 0) is None
+        else copy
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +63,9 @@ class Tuning(Result):
         return self.trials.copy()
 
     def _shown(self) -> pd.DataFrame:
-        return self.trials.sort_values(self.measure, ascending=self.measure == "nll").head()
+        return self.trials.sort_values(
+            self.measure, ascending=self.measure == "nll"
+        ).head()
 
 
 def tune(
@@ -84,17 +90,28 @@ def tune(
         raise ValueError(f"trials must be at least 1, not {trials!r}.")
     rng = np.random.default_rng(random_state)
     model, sign = seeded(model, rng), 1 if measure == "nll" else -1
-    ranges = {name: span for name, span in RANGES.items() if name in model.get_params()} if ranges is None else ranges
-    kinds: Any = optuna.distributions.FloatDistribution, optuna.distributions.IntDistribution
+    ranges = (
+        {name: span for name, span in RANGES.items() if name in model.get_params()}
+        if ranges is None
+        else ranges
+    )
+    kinds: Any = (
+        optuna.distributions.FloatDistribution,
+        optuna.distributions.IntDistribution,
+    )
     space = {
-        name: kinds[isinstance(low, int) and isinstance(high, int)](low, high, log=low > 0)
+        name: kinds[isinstance(low, int) and isinstance(high, int)](
+            low, high, log=low > 0
+        )
         for name, (low, high) in ranges.items()
     }
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
         study = optuna.create_study(
-            sampler=optuna.samplers.TPESampler(seed=int(rng.integers(2**31)), n_startup_trials=8)
+            sampler=optuna.samplers.TPESampler(
+                seed=int(rng.integers(2**31)), n_startup_trials=8
+            )
         )
     finally:
         optuna.logging.set_verbosity(verbosity)
@@ -104,7 +121,10 @@ def tune(
             trial = study.ask(space) if number else None
             candidate = clone(model).set_params(**trial.params if trial else {})
             try:
-                loss = sign * evaluate(candidate.fit(train, validation), validation)[measure]
+                loss = (
+                    sign
+                    * evaluate(candidate.fit(train, validation), validation)[measure]
+                )
             except ConvergenceError:
                 loss = np.inf
             if trial:

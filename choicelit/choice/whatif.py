@@ -34,7 +34,9 @@ def _by_item(model: ChoiceModel, data: Choices) -> np.ndarray:
 
 
 def _offered(data: Choices) -> tuple[pd.Index, np.ndarray]:
-    return pd.Index(names := items_in(data), name="item", tupleize_cols=False), match(names, data.items)
+    return pd.Index(names := items_in(data), name="item", tupleize_cols=False), match(
+        names, data.items
+    )
 
 
 def shares(model: ChoiceModel, data: Choices) -> pd.Series:
@@ -68,12 +70,16 @@ class WhatIf(Result):
         return self.table.round(4)
 
 
-def _require_effects(model: ChoiceModel, change: Mapping[Any, Any], add: Mapping[Any, Mapping[Any, Any]]) -> None:
+def _require_effects(
+    model: ChoiceModel, change: Mapping[Any, Any], add: Mapping[Any, Mapping[Any, Any]]
+) -> None:
     """Refuse the alterations whose effect the model does not know."""
     for feature, new in change.items():
         by_item = isinstance(new, Mapping | pd.Series)
         for level in dict(new).values() if by_item else [new]:
-            model.require_learned(feature, None if np.ndim(level) else level, between_items=by_item)
+            model.require_learned(
+                feature, None if np.ndim(level) else level, between_items=by_item
+            )
     for given in add.values():
         for feature, level in given.items():
             # A new item must be given every feature of the data, whether or not the model uses it.
@@ -108,19 +114,41 @@ def what_if(
     columns = {}
     for when, sets, label in (("before", data, data.item), ("after", later, labels)):
         demand = _demand(model, sets)
-        columns[when] = np.bincount(label, demand, len(everything))[codes] / demand.sum()
+        columns[when] = (
+            np.bincount(label, demand, len(everything))[codes] / demand.sum()
+        )
         if price is not None:
-            takings = demand * sets.values[:, numeric_feature(sets, price)] * sets.inside
-            columns[f"revenue {when}"] = np.bincount(label, takings, len(everything))[codes] / demand.sum()
-    table = pd.DataFrame(columns, pd.Index([everything[code] for code in codes], name=names.name, tupleize_cols=False))
+            takings = (
+                demand * sets.values[:, numeric_feature(sets, price)] * sets.inside
+            )
+            columns[f"revenue {when}"] = (
+                np.bincount(label, takings, len(everything))[codes] / demand.sum()
+            )
+    table = pd.DataFrame(
+        columns,
+        pd.Index(
+            [everything[code] for code in codes], name=names.name, tupleize_cols=False
+        ),
+    )
     table = table.assign(change=table["after"] - table["before"])
-    return WhatIf(table[["before", "after", "change", *(name for name in columns if "revenue" in name)]])
+    return WhatIf(
+        table[
+            [
+                "before",
+                "after",
+                "change",
+                *(name for name in columns if "revenue" in name),
+            ]
+        ]
+    )
 
 # %% ../../nbs/choice/whatif.ipynb #9a8b0fce
 _MOST_ITEMS = 1000
 
 
-def _responses(model: ChoiceModel, data: Choices, feature: Hashable | None, items: Any, step: float) -> pd.DataFrame:
+def _responses(
+    model: ChoiceModel, data: Choices, feature: Hashable | None, items: Any, step: float
+) -> pd.DataFrame:
     """The change in each item's demand when one item's `feature` rises or, without one, when it is removed."""
     if not 0 < step < 1:
         raise ValueError(f"step must lie between 0 and 1, not {step!r}.")
@@ -131,7 +159,9 @@ def _responses(model: ChoiceModel, data: Choices, feature: Hashable | None, item
         else [names[locate(name, names, "item")] for name in as_list(items)]
     )
     if len(wanted) > _MOST_ITEMS:
-        raise DataError(f"There are {len(wanted):,} items, and the limit is {_MOST_ITEMS:,}. Name some in items=[...].")
+        raise DataError(
+            f"There are {len(wanted):,} items, and the limit is {_MOST_ITEMS:,}. Name some in items=[...]."
+        )
     if data.outside is not None and data.outside in wanted and feature is not None:
         raise DataError("The outside option has no features to change.")
     if feature is not None:
@@ -140,7 +170,9 @@ def _responses(model: ChoiceModel, data: Choices, feature: Hashable | None, item
     moves = []
     with progress("Altering items", len(wanted), "item") as bar:
         for name in wanted:
-            usable = np.logical_or.reduceat(rows_of_item(data, name), data.offsets[:-1]) & (data.sizes > 1)
+            usable = np.logical_or.reduceat(
+                rows_of_item(data, name), data.offsets[:-1]
+            ) & (data.sizes > 1)
             if not usable.any():
                 moves.append(np.zeros(len(data.items)))
                 continue
@@ -148,11 +180,20 @@ def _responses(model: ChoiceModel, data: Choices, feature: Hashable | None, item
             if feature is None:
                 low, high = sets, altered(sets, {}, [name], {})[0]
             else:
-                old = sets.values[rows := rows_of_item(sets, name), numeric_feature(sets, feature)]
-                low, high = (changed(sets, feature, rows, old * (1 + sign * step)) for sign in (-1, 1))
+                old = sets.values[
+                    rows := rows_of_item(sets, name), numeric_feature(sets, feature)
+                ]
+                low, high = (
+                    changed(sets, feature, rows, old * (1 + sign * step))
+                    for sign in (-1, 1)
+                )
             moves.append(_by_item(model, high) - _by_item(model, low))
             bar.update()
-    return pd.DataFrame(np.transpose(moves)[codes], names, pd.Index(wanted, name="altered", tupleize_cols=False))
+    return pd.DataFrame(
+        np.transpose(moves)[codes],
+        names,
+        pd.Index(wanted, name="altered", tupleize_cols=False),
+    )
 
 
 def elasticities(
@@ -205,9 +246,16 @@ def price_response(
     data = weighted(data)
     numeric_feature(data, price)
     model.require_learned(price)
-    rows, grid = rows_of_item(data, item), pd.Index(list(prices), dtype=float, name=price)
+    rows, grid = (
+        rows_of_item(data, item),
+        pd.Index(list(prices), dtype=float, name=price),
+    )
     if not data.inside[rows].any():
         raise DataError("The outside option has no price.")
     demands = (_demand(model, changed(data, price, rows, value)) for value in grid)
-    share = pd.Series([demand[rows].sum() / demand.sum() for demand in demands], grid, dtype=float)
-    return pd.DataFrame({"share": share, "revenue": share * grid, "profit": share * (grid - cost)})
+    share = pd.Series(
+        [demand[rows].sum() / demand.sum() for demand in demands], grid, dtype=float
+    )
+    return pd.DataFrame(
+        {"share": share, "revenue": share * grid, "profit": share * (grid - cost)}
+    )

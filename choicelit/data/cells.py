@@ -18,7 +18,9 @@ import pandas as pd
 from ..errors import plain
 
 # %% ../../nbs/data/cells.ipynb #ebb559e6
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "-", "–", "—", ".", "?"})
+MISSING = frozenset(
+    {"", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "-", "–", "—", ".", "?"}
+)
 _UNITS = "$€£¥₹%"
 _UNIT = re.compile(rf"[^\S\n]*[{_UNITS}][^\S\n]*")
 _GAP = " '’\u00a0\u202f\u2009"
@@ -30,13 +32,20 @@ _NUMBER = {
 }
 _EITHER = re.compile("|".join(_NUMBER.values()))
 # A column is searched as one text, with each cell between two line breaks. That is far quicker than cell by cell.
-_STRAY = {mark: re.compile(rf"\n(?!(?:{number})?\n|\Z)") for mark, number in _NUMBER.items()}
-_BLANK = re.compile(rf"\n(?![0-9])(?:{'|'.join(map(re.escape, sorted(MISSING - {''})))})(?=\n)", re.IGNORECASE)
+_STRAY = {
+    mark: re.compile(rf"\n(?!(?:{number})?\n|\Z)") for mark, number in _NUMBER.items()
+}
+_BLANK = re.compile(
+    rf"\n(?![0-9])(?:{'|'.join(map(re.escape, sorted(MISSING - {''})))})(?=\n)",
+    re.IGNORECASE,
+)
 
 
 def _as_lines(cells: Sequence[str | float]) -> str:
     """The cells as one text. A 0 holds the place of each that is a number already."""
-    texts = (cell.replace("\n", "¶") if isinstance(cell, str) else "0" for cell in cells)
+    texts = (
+        cell.replace("\n", "¶") if isinstance(cell, str) else "0" for cell in cells
+    )
     return "\n".join(["", *texts, ""])
 
 
@@ -50,7 +59,9 @@ def _without_units(lines: str) -> str:
 
 
 def _parse(lines: str, mark: str) -> np.ndarray:
-    digits = lines.translate(str.maketrans(mark, ".", f"{_THOUSANDS_MARK[mark]}{_GAP}+"))
+    digits = lines.translate(
+        str.maketrans(mark, ".", f"{_THOUSANDS_MARK[mark]}{_GAP}+")
+    )
     cells = digits.split("\n")[1:-1]
     if re.search(r"[.eE]|\n\n|\d{19}", digits):
         return np.array([cell or "nan" for cell in cells], float)
@@ -77,7 +88,9 @@ def looks_missing(cells: Sequence[str | float]) -> np.ndarray:
     >>> looks_missing(["N/A", "None", 1.5]).tolist()
     [True, False, False]
     """
-    return np.array([isinstance(cell, str) and cell.lower() in MISSING for cell in cells], bool)
+    return np.array(
+        [isinstance(cell, str) and cell.lower() in MISSING for cell in cells], bool
+    )
 
 
 def readings(cells: Sequence[str | float]) -> dict[str, np.ndarray]:
@@ -105,7 +118,9 @@ def readings(cells: Sequence[str | float]) -> dict[str, np.ndarray]:
     bare = _without_units(lines)
     if bare is not lines and bare.split("\n").count("") != lines.split("\n").count(""):
         return {}  # a sign without a number
-    floats = {place: cell for place, cell in enumerate(cells) if not isinstance(cell, str)}
+    floats = {
+        place: cell for place, cell in enumerate(cells) if not isinstance(cell, str)
+    }
     found: dict[str, np.ndarray] = {}
     for mark, stray in _STRAY.items():
         if found and "." not in bare and "," not in bare:
@@ -121,7 +136,9 @@ def readings(cells: Sequence[str | float]) -> dict[str, np.ndarray]:
     return found
 
 
-def choose_reading(found: dict[str, np.ndarray], decimal: str | None = None) -> np.ndarray | None:
+def choose_reading(
+    found: dict[str, np.ndarray], decimal: str | None = None
+) -> np.ndarray | None:
     """Pick among a column's `readings`.
 
     Parameters
@@ -152,7 +169,9 @@ _CURRENCY = (
     r"(?:[A-Z]{0,3}[$€£¥₹₩₽₺₪₫฿₱₦¢]|(?i:kr|zł|kč|rs|rp|fr)\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|MXN|SEK|NOK|DKK|PLN)"
 )
-_OTHER_SIGN = r"[^\x00-\x7f≤≥]"  # a rarer currency's, or a £ that was read in the wrong encoding
+_OTHER_SIGN = (
+    r"[^\x00-\x7f≤≥]"  # a rarer currency's, or a £ that was read in the wrong encoding
+)
 _FIGURE = r"[-+]?\d[\d.,' ]*"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _MONEY_OR_TIME = re.compile(
@@ -166,7 +185,9 @@ _MONEY_OR_TIME = re.compile(
         ]
     )
 )
-_STARTS_WITH_FIGURE = re.compile(rf"(?:[<>≤≥~] ?|[A-Z]{{3}} |RM? ?(?=\d+[., ]\d)|{_MONTH}[ -])?[-+]?\d")
+_STARTS_WITH_FIGURE = re.compile(
+    rf"(?:[<>≤≥~] ?|[A-Z]{{3}} |RM? ?(?=\d+[., ]\d)|{_MONTH}[ -])?[-+]?\d"
+)
 
 
 def looks_like_quantity(distinct: Sequence[str | float]) -> np.ndarray:
@@ -204,7 +225,9 @@ def letters_of(label: Any) -> str:
 
 def sort_labels(labels: pd.Index) -> pd.Index:
     """In their natural order or, if they are of mixed types, in the order of their text."""
-    return labels.sort_values(key=lambda index: index.map(str) if index.dtype == object else index)
+    return labels.sort_values(
+        key=lambda index: index.map(str) if index.dtype == object else index
+    )
 
 
 def match(labels: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
@@ -215,7 +238,10 @@ def match(labels: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
     if not all(label in exact for label in labels):
         for label, position in exact.items():
             near[loose(label)] = -1 if loose(label) in near else position
-    return np.array([exact[x] if x in exact else near.get(loose(x), -1) for x in labels], dtype=np.intp)
+    return np.array(
+        [exact[x] if x in exact else near.get(loose(x), -1) for x in labels],
+        dtype=np.intp,
+    )
 
 
 def merge_labels(labels: pd.Index) -> tuple[np.ndarray, pd.Index]:
@@ -243,7 +269,12 @@ def merge_labels(labels: pd.Index) -> tuple[np.ndarray, pd.Index]:
         if not stripped.equals(labels) and (stripped.has_duplicates or "" in stripped):
             return pd.factorize(stripped)
     elif labels.dtype == object:
-        numbers = {loose(label): label for label in labels if pd.api.types.is_number(label)}
-        merged = [numbers.get(loose(label), label) if isinstance(label, str) else label for label in labels]
+        numbers = {
+            loose(label): label for label in labels if pd.api.types.is_number(label)
+        }
+        merged = [
+            numbers.get(loose(label), label) if isinstance(label, str) else label
+            for label in labels
+        ]
         return pd.factorize(pd.Index(merged, dtype=object, tupleize_cols=False))
     return np.arange(len(labels)), labels

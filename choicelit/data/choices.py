@@ -29,10 +29,14 @@ def rows_of(offsets: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def deal(place: np.ndarray, shares: Sequence[float], what: str) -> np.ndarray:
     """The part of each of some units, called `what`, from its `place` between 0 and 1. No part may be empty."""
     if len(shares) < 2 or min(shares) <= 0 or not np.isclose(sum(shares), 1):
-        raise ValueError(f"Give positive shares that add up to 1, such as split(0.8, 0.2), not {shares}.")
+        raise ValueError(
+            f"Give positive shares that add up to 1, such as split(0.8, 0.2), not {shares}."
+        )
     part = np.searchsorted(np.cumsum(shares)[:-1], place)
     if len(np.unique(part)) < len(shares):
-        raise DataError(f"Too few {what} ({len(place)}) to split as {shares}. See the argument `by`.")
+        raise DataError(
+            f"Too few {what} ({len(place)}) to split as {shares}. See the argument `by`."
+        )
     return part
 
 # %% ../../nbs/00_data.ipynb #63a61e39
@@ -40,9 +44,13 @@ def deal(place: np.ndarray, shares: Sequence[float], what: str) -> np.ndarray:
 class Choices:
     """Choice sets of any sizes. Build them with `from_long` or `from_wide`; `len` counts the sets."""
 
-    values: np.ndarray  # (rows, features), available items only; a categorical feature holds codes
+    values: (
+        np.ndarray
+    )  # (rows, features), available items only; a categorical feature holds codes
     features: tuple[Hashable, ...]
-    levels: dict[Hashable, pd.Index]  # what the codes of each categorical feature stand for
+    levels: dict[
+        Hashable, pd.Index
+    ]  # what the codes of each categorical feature stand for
     offsets: np.ndarray  # (sets + 1,)
     item: np.ndarray  # (rows,) positions in `items`
     items: pd.Index
@@ -89,7 +97,19 @@ class Choices:
           features. If the table has no such rows, every set gets one, which is chosen where nothing else is.
         """
         return cls(
-            **parse_long(table, set_id, item, chosen, features, categorical, person, weight, available, time, outside)
+            **parse_long(
+                table,
+                set_id,
+                item,
+                chosen,
+                features,
+                categorical,
+                person,
+                weight,
+                available,
+                time,
+                outside,
+            )
         )
 
     @classmethod
@@ -120,7 +140,17 @@ class Choices:
         """
         return cls(
             **parse_wide(
-                table, set_id, items, chosen, features or {}, categorical, person, weight, available, time, outside
+                table,
+                set_id,
+                items,
+                chosen,
+                features or {},
+                categorical,
+                person,
+                weight,
+                available,
+                time,
+                outside,
             )
         )
 
@@ -135,7 +165,9 @@ class Choices:
     @cached_property
     def inside(self) -> np.ndarray:
         """Whether each row is a real item, and not the outside option."""
-        return self.item != (-1 if self.outside is None else self.items.get_loc(self.outside))
+        return self.item != (
+            -1 if self.outside is None else self.items.get_loc(self.outside)
+        )
 
     def take(self, sets: Any) -> Self:
         """Some of the sets, by position or by a Boolean mask. No set may be taken twice."""
@@ -143,20 +175,31 @@ class Choices:
         renumber = np.full(len(self), -1)
         renumber[sets] = np.arange(len(sets))
         if not len(sets) or (renumber >= 0).sum() < len(sets):
-            raise DataError("Take at least one set, and none twice. To count a set twice, give it a weight.")
+            raise DataError(
+                "Take at least one set, and none twice. To count a set twice, give it a weight."
+            )
         rows, offsets = rows_of(self.offsets, sets)
         kept = renumber[self.index_set] >= 0
-        per_set = {name: getattr(self, name) for name in ("set_ids", "person", "weight", "time")}
+        per_set = {
+            name: getattr(self, name)
+            for name in ("set_ids", "person", "weight", "time")
+        }
         return replace(
             self,
             values=self.values[rows],
             offsets=offsets,
             item=self.item[rows],
-            chosen=None if self.chosen is None else self.chosen[sets] - self.offsets[sets] + offsets[:-1],
+            chosen=None
+            if self.chosen is None
+            else self.chosen[sets] - self.offsets[sets] + offsets[:-1],
             index=self.index[kept],
             index_set=renumber[self.index_set[kept]],
             source=np.append(np.cumsum(kept) - 1, -1)[self.source[rows]],
-            **{name: column[sets] for name, column in per_set.items() if column is not None},
+            **{
+                name: column[sets]
+                for name, column in per_set.items()
+                if column is not None
+            },
         )
 
     def select(self, features: Sequence[Hashable]) -> Self:
@@ -165,8 +208,12 @@ class Choices:
             raise DataError(
                 f"There is no feature {some(missing)}. The features are {some(self.features, 20) or 'none'}."
             )
-        values = np.ascontiguousarray(self.values[:, [self.features.index(name) for name in features]])
-        levels = {name: known for name, known in self.levels.items() if name in features}
+        values = np.ascontiguousarray(
+            self.values[:, [self.features.index(name) for name in features]]
+        )
+        levels = {
+            name: known for name, known in self.levels.items() if name in features
+        }
         return replace(self, values=values, features=tuple(features), levels=levels)
 
     def units(self, by: str = "auto") -> np.ndarray:
@@ -177,13 +224,21 @@ class Choices:
         if by not in known:
             raise ValueError(f"by must be 'auto', {some(known)}, not {by!r}.")
         if (labels := known[by]) is None:
-            raise DataError(f"These sets have no {by}. Name its column with {by}=... when you build them.")
+            raise DataError(
+                f"These sets have no {by}. Name its column with {by}=... when you build them."
+            )
         try:
-            return pd.factorize(labels, sort=True)[0]  # sorted, so that the order of the rows does not matter
+            return pd.factorize(labels, sort=True)[
+                0
+            ]  # sorted, so that the order of the rows does not matter
         except TypeError:
-            return pd.factorize(pd.Index([repr(label) for label in labels]), sort=True)[0]
+            return pd.factorize(pd.Index([repr(label) for label in labels]), sort=True)[
+                0
+            ]
 
-    def split(self, *shares: float, by: str = "auto", random_state: int | None = None) -> tuple[Self, ...]:
+    def split(
+        self, *shares: float, by: str = "auto", random_state: int | None = None
+    ) -> tuple[Self, ...]:
         """Divide the sets into parts with these `shares`, which add up to 1.
 
         People are dealt out whole and at random when they are known, and sets otherwise. Shares count what is dealt.
@@ -194,26 +249,41 @@ class Choices:
         if by == "time":
             place = (np.cumsum(count) - count / 2) / len(self)
         else:
-            place = (np.random.default_rng(random_state).permutation(len(count)) + 0.5) / len(count)
-        what = "times" if by == "time" else "sets" if by == "set" or self.person is None else "people"
+            place = (
+                np.random.default_rng(random_state).permutation(len(count)) + 0.5
+            ) / len(count)
+        what = (
+            "times"
+            if by == "time"
+            else "sets"
+            if by == "set" or self.person is None
+            else "people"
+        )
         part = deal(place, shares, what)[unit]
         return tuple(self.take(part == k) for k in range(len(shares)))
 
     def to_series(self, per_row: np.ndarray, name: str) -> pd.Series:
         """One number for each row of `values`, put back on the input table's index. Unavailable items get 0."""
-        result = np.zeros(len(self.index) + 1)  # the last place takes what the table has no row for
+        result = np.zeros(
+            len(self.index) + 1
+        )  # the last place takes what the table has no row for
         result[self.source] = per_row
         return pd.Series(result[:-1], self.index, name=name)
 
     def to_frame(self) -> pd.DataFrame:
         """The available items as a long table, with the columns `set_id`, `item` and whatever else is known."""
         of_row = np.repeat(np.arange(len(self)), self.sizes)
-        columns: dict[Hashable, Any] = {"set_id": self.set_ids.to_flat_index()[of_row], "item": self.items[self.item]}
+        columns: dict[Hashable, Any] = {
+            "set_id": self.set_ids.to_flat_index()[of_row],
+            "item": self.items[self.item],
+        }
         if self.chosen is not None:
             columns["chosen"] = self.chosen[of_row] == np.arange(len(of_row))
         for role in ("person", "weight", "time"):
             if (per_set := getattr(self, role)) is not None:
-                columns[f"set_{role}" if role in self.features else role] = per_set[of_row]
+                columns[f"set_{role}" if role in self.features else role] = per_set[
+                    of_row
+                ]
         for name, column in zip(self.features, self.values.T, strict=True):
             if name in self.levels:
                 columns[name] = pd.Categorical.from_codes(
@@ -221,10 +291,14 @@ class Choices:
                 )
             else:
                 columns[name] = np.where(self.inside, column, np.nan)
-        return pd.DataFrame(columns, index=self.index[self.source] if self.source.min() >= 0 else None)
+        return pd.DataFrame(
+            columns, index=self.index[self.source] if self.source.min() >= 0 else None
+        )
 
     def __repr__(self) -> str:
         low, high = self.sizes.min(), self.sizes.max()
-        people = "" if self.person is None else f" from {self.person.nunique():,} people"
+        people = (
+            "" if self.person is None else f" from {self.person.nunique():,} people"
+        )
         sizes = f"{low}" if low == high else f"{low} to {high}"
         return f"Choices: {len(self):,} sets of {sizes} items{people}; features {some(self.features, 6) or 'none'}"

@@ -37,16 +37,36 @@ class ArrowTable(Protocol):
 
 
 TableLike: TypeAlias = pd.DataFrame | ArrowTable | str | os.PathLike[str]
-_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"]
+_SPREADSHEET_ERRORS = [
+    "#N/A",
+    "#DIV/0!",
+    "#VALUE!",
+    "#REF!",
+    "#NAME?",
+    "#NUM!",
+    "#NULL!",
+    "#SPILL!",
+    "#CALC!",
+]
 _FLAGS = {
-    **dict.fromkeys(["1", "true", "t", "yes", "y", "x", "ja", "oui", "sí", "wahr", "vrai"], 1.0),
-    **dict.fromkeys(["0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"], 0.0),
+    **dict.fromkeys(
+        ["1", "true", "t", "yes", "y", "x", "ja", "oui", "sí", "wahr", "vrai"], 1.0
+    ),
+    **dict.fromkeys(
+        ["0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"], 0.0
+    ),
 }
 
 
 def as_list(names: Any) -> list[Any]:
     """No name, one name or several, as a list."""
-    return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]
+    return (
+        []
+        if names is None
+        else list(names)
+        if pd.api.types.is_list_like(names)
+        else [names]
+    )
 
 
 def to_pandas(data: Any) -> Any:
@@ -82,11 +102,15 @@ class Columns:
             table = read_table(table, labels=list(labels), row_numbers=True)
         self.frame = to_pandas(table)
         if not isinstance(self.frame, pd.DataFrame):
-            raise TypeError(f"Expected a path, or a pandas, polars or Arrow table, not a {type(table).__name__}.")
+            raise TypeError(
+                f"Expected a path, or a pandas, polars or Arrow table, not a {type(table).__name__}."
+            )
         if not len(self.frame):
             raise DataError("The table has no rows.")
         self.keys: list[Hashable] = []  # columns whose values help to name a row
-        self.used = np.ones(len(self.frame), dtype=bool)  # only these rows must be filled in
+        self.used = np.ones(
+            len(self.frame), dtype=bool
+        )  # only these rows must be filled in
 
     @property
     def index(self) -> pd.Index:
@@ -103,20 +127,30 @@ class Columns:
     def __getitem__(self, name: Hashable) -> pd.Series:
         columns = self.frame.columns
         if name not in columns and name in self.frame.index.names:
-            return self.frame.index.get_level_values(name).to_series(index=self.frame.index)
+            return self.frame.index.get_level_values(name).to_series(
+                index=self.frame.index
+            )
         position = match([name], columns)[0]
         if position < 0:
-            raise DataError(f"There is no column {name!r}. The columns are {some(columns, 30)}.")
+            raise DataError(
+                f"There is no column {name!r}. The columns are {some(columns, 30)}."
+            )
         if (columns == columns[position]).sum() > 1:
-            raise DataError(f"More than one column is named {name!r}. Rename or remove all but one.")
+            raise DataError(
+                f"More than one column is named {name!r}. Rename or remove all but one."
+            )
         return self.frame.iloc[:, position]
 
     def refuse(self, bad: np.ndarray, problem: str, advice: str = "") -> NoReturn:
         """Raise a `DataError` that gives the `problem`, and names the first rows that are `bad`."""
         rows, places = np.flatnonzero(bad), []
         for row in rows[:3]:
-            keys = ", ".join(f"{key} {plain(self[key].iloc[row])!r}" for key in self.keys)
-            places.append(f"row {plain(self.frame.index[row])!r}" + (f" ({keys})" if keys else ""))
+            keys = ", ".join(
+                f"{key} {plain(self[key].iloc[row])!r}" for key in self.keys
+            )
+            places.append(
+                f"row {plain(self.frame.index[row])!r}" + (f" ({keys})" if keys else "")
+            )
         more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
         raise DataError(f"{problem} in {', '.join(places)}{more}. {advice}".strip())
 
@@ -133,44 +167,63 @@ class Columns:
         column = self[name]
         codes = np.full(len(column), -1)
         try:
-            codes[self.used], distinct = pd.factorize(column if self.used.all() else column[self.used])
+            codes[self.used], distinct = pd.factorize(
+                column if self.used.all() else column[self.used]
+            )
         except TypeError:
-            raise DataError(f"Column {name!r} holds lists or other values that cannot serve as labels.") from None
+            raise DataError(
+                f"Column {name!r} holds lists or other values that cannot serve as labels."
+            ) from None
         if isinstance(distinct, pd.CategoricalIndex):
             distinct = distinct.astype(distinct.categories.dtype)
         renumbered, distinct = merge_labels(distinct)
         if "" in distinct:
             empty = distinct.get_loc("")
-            renumbered = np.where(renumbered == empty, -1, renumbered - (renumbered > empty))
+            renumbered = np.where(
+                renumbered == empty, -1, renumbered - (renumbered > empty)
+            )
             distinct = distinct.delete(empty)
         return np.append(renumbered, -1)[codes], distinct
 
-    def labels(self, name: Hashable, blanks: bool = False) -> tuple[np.ndarray, pd.Index]:
+    def labels(
+        self, name: Hashable, blanks: bool = False
+    ) -> tuple[np.ndarray, pd.Index]:
         """Each row's code, and the distinct labels in order of appearance. A blank or unused row has code -1."""
         codes, distinct = self._factorize(name)
         if distinct.dtype.kind in "OU":
             errors = distinct.isin(_SPREADSHEET_ERRORS)
             if errors.any():
                 problem = f"Column {name!r} holds the spreadsheet error {some(distinct[errors])}"
-                self.refuse(np.append(errors, False)[codes], problem, "Correct it, or remove what it belongs to.")
+                self.refuse(
+                    np.append(errors, False)[codes],
+                    problem,
+                    "Correct it, or remove what it belongs to.",
+                )
         if not blanks:
             self._no_blanks(name, codes < 0)
         return codes, distinct
 
-    def ids(self, name: Hashable, sets: np.ndarray | None = None) -> tuple[np.ndarray, pd.Index]:
+    def ids(
+        self, name: Hashable, sets: np.ndarray | None = None
+    ) -> tuple[np.ndarray, pd.Index]:
         """As `labels`, but refuses labels that look alike, unless they stand in the same one of the rows' `sets`."""
         codes, distinct = self.labels(name)
         self.refuse_lookalikes(name, distinct, None if sets is None else (sets, codes))
         return codes, distinct
 
     def refuse_lookalikes(
-        self, name: Hashable, labels: pd.Index, shown: tuple[np.ndarray, np.ndarray] | None = None
+        self,
+        name: Hashable,
+        labels: pd.Index,
+        shown: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
         """Refuse `labels` from the column `name` that may be one thing typed in two ways.
 
         `shown` pairs sets with positions in `labels`. Labels that share a set are different things.
         """
-        if labels.dtype.kind not in "OU" or isinstance(self[name].dtype, pd.CategoricalDtype):
+        if labels.dtype.kind not in "OU" or isinstance(
+            self[name].dtype, pd.CategoricalDtype
+        ):
             return
         kinds = pd.factorize(np.fromiter(map(_spelling, labels.tolist()), object))[0]
         doubtful = np.bincount(kinds) > 1
@@ -194,7 +247,9 @@ class Columns:
         for more, distinct in parts[1:]:
             codes = pd.factorize(codes * len(distinct) + more)[0]
         first = np.unique(codes, return_index=True)[1]
-        return codes, pd.MultiIndex([p[1] for p in parts], [p[0][first] for p in parts], names=names)
+        return codes, pd.MultiIndex(
+            [p[1] for p in parts], [p[0][first] for p in parts], names=names
+        )
 
     def positions(self, name: Hashable, known: Sequence[Any]) -> np.ndarray:
         """The position of each row's label among the `known` ones."""
@@ -229,7 +284,9 @@ class Columns:
         if (values < 0).any():
             problem = f"Column {name!r} should say yes or no, but holds {some(self[name][values < 0].unique())}"
             self.refuse(values < 0, problem, "Use 1 and 0.")
-        if not (blank_means_no and 0 not in values):  # people mark the chosen row, and leave the others empty
+        if not (
+            blank_means_no and 0 not in values
+        ):  # people mark the chosen row, and leave the others empty
             self._no_blanks(name, np.isnan(values))
         return values == 1
 
@@ -247,13 +304,19 @@ class Columns:
         if column.dtype.kind in "biufmM":
             return False
         codes, cells = self._cells(name)
-        counts = np.bincount(codes[codes >= 0], minlength=len(cells)) * ~looks_missing(cells)
-        return not _is_yes_no(cells) and bool(2 * counts[looks_like_quantity(cells)].sum() < counts.sum())
+        counts = np.bincount(codes[codes >= 0], minlength=len(cells)) * ~looks_missing(
+            cells
+        )
+        return not _is_yes_no(cells) and bool(
+            2 * counts[looks_like_quantity(cells)].sum() < counts.sum()
+        )
 
     def _parse_numbers(self, name: Hashable, advice: str) -> np.ndarray:
         codes, cells = self._cells(name)
         if _is_yes_no(cells):
-            return np.array([*(_FLAGS.get(loose(cell), np.nan) for cell in cells), np.nan])[codes]
+            return np.array(
+                [*(_FLAGS.get(loose(cell), np.nan) for cell in cells), np.nan]
+            )[codes]
         found = readings(cells)
         parsed = choose_reading(found)
         if parsed is not None:
@@ -262,21 +325,29 @@ class Columns:
         if stray.any():
             problem = f"Column {name!r} should hold numbers, but has {some(compress(cells, stray))}"
             remedy = f"Write each as a plain number; give a time or a date in minutes or days. {advice}"
-            if self.from_file and not all(str(cell).isascii() for cell in compress(cells, stray)):
+            if self.from_file and not all(
+                str(cell).isascii() for cell in compress(cells, stray)
+            ):
                 remedy += " If a sign looks garbled, name the encoding: read_table(path, encoding='cp1252')."
             self.refuse(np.append(stray, False)[codes], problem, remedy)
         why = "can be read in two ways" if found else "mix decimal marks or units"
-        examples = some(cell for cell in cells if isinstance(cell, str) and not cell.isdigit())
+        examples = some(
+            cell for cell in cells if isinstance(cell, str) and not cell.isdigit()
+        )
         raise DataError(
             f"The numbers in column {name!r} ({examples}) {why}. "
             "Write them one way, or state the decimal mark: pass read_table(path, decimal='.') or decimal=','."
         )
 
-    def numbers(self, name: Hashable, advice: str = "", blanks: bool = False) -> np.ndarray:
+    def numbers(
+        self, name: Hashable, advice: str = "", blanks: bool = False
+    ) -> np.ndarray:
         """A column of finite numbers. Yes and no count as 1 and 0. With `blanks`, a missing one is NaN."""
         column = self[name]
         if column.dtype.kind in "mMc":
-            raise DataError(f"Column {name!r} has type {column.dtype}. Turn it into numbers, such as days or minutes.")
+            raise DataError(
+                f"Column {name!r} has type {column.dtype}. Turn it into numbers, such as days or minutes."
+            )
         if column.dtype.kind in "biuf":
             values = column.to_numpy(dtype=float, na_value=np.nan)
         else:
@@ -289,7 +360,9 @@ class Columns:
                 self.refuse(infinite, f"Column {name!r} is infinite")
         return values
 
-    def per_group(self, name: Hashable, values: np.ndarray, groups: np.ndarray, what: str) -> np.ndarray:
+    def per_group(
+        self, name: Hashable, values: np.ndarray, groups: np.ndarray, what: str
+    ) -> np.ndarray:
         """One value for each group, from a column that must not vary within a group."""
         result = np.empty(groups.max() + 1, dtype=values.dtype)
         result[groups[::-1]] = values[::-1]
@@ -319,4 +392,8 @@ def _is_yes_no(cells: list[str | float]) -> bool:
 def _spelling(label: Hashable) -> Hashable:
     if not isinstance(label, str):
         return label
-    return " ".join(unicodedata.normalize("NFKC", label).lower().split()).removesuffix(".0").rstrip(".")
+    return (
+        " ".join(unicodedata.normalize("NFKC", label).lower().split())
+        .removesuffix(".0")
+        .rstrip(".")
+    )

@@ -25,7 +25,9 @@ class _Entry:
     description: str
     credit: str
     files: tuple[str, ...] = ()  # to download; none if the data set is bundled
-    read: Callable[[Path], pd.DataFrame] = pd.read_csv  # published files have a fixed, known layout
+    read: Callable[[Path], pd.DataFrame] = (
+        pd.read_csv
+    )  # published files have a fixed, known layout
 
 
 def _stacked(path: Path) -> pd.DataFrame:
@@ -34,7 +36,14 @@ def _stacked(path: Path) -> pd.DataFrame:
 
 def _sorting(file: str, description: str, credit: str, falling: int = 0) -> _Entry:
     recipe = partial(recipes.thesis, falling=[f"c{j + 1}" for j in range(falling)])
-    return _Entry("sorting", recipe, description, f"{credit}; through pymcda", (f"{file}.csv",), _stacked)
+    return _Entry(
+        "sorting",
+        recipe,
+        description,
+        f"{credit}; through pymcda",
+        (f"{file}.csv",),
+        _stacked,
+    )
 
 
 _IIA = "Correa, Sankagiri, Figueiredo and Grossglauser 2025; no licence"
@@ -112,9 +121,13 @@ _ENTRIES = {
 # %% ../../nbs/data/datasets.ipynb #36610281
 def _tables(name: str) -> list[pd.DataFrame]:
     if name not in _ENTRIES:
-        raise DataError(f"There is no data set {name!r}. The names are {some(_ENTRIES, len(_ENTRIES))}.")
+        raise DataError(
+            f"There is no data set {name!r}. The names are {some(_ENTRIES, len(_ENTRIES))}."
+        )
     entry = _ENTRIES[name]
-    paths = [downloads.fetch(file) for file in entry.files] or [downloads.FOLDER / f"{name}.csv.gz"]
+    paths = [downloads.fetch(file) for file in entry.files] or [
+        downloads.FOLDER / f"{name}.csv.gz"
+    ]
     return [entry.read(path) for path in paths]
 
 

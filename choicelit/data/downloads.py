@@ -22,7 +22,14 @@ _RETRIES = 2
 def manifest() -> pd.DataFrame:
     """The `url` and `sha256` of each file."""
     table = pd.read_csv(FOLDER / "downloads.csv", index_col="file")
-    url = "https://raw.githubusercontent.com/" + table["repository"] + "/" + table["commit"] + "/" + table["path"]
+    url = (
+        "https://raw.githubusercontent.com/"
+        + table["repository"]
+        + "/"
+        + table["commit"]
+        + "/"
+        + table["path"]
+    )
     return pd.DataFrame({"url": url, "sha256": table["sha256"]})
 
 
@@ -34,7 +41,11 @@ def _cache_folder() -> Path:
 
 def _supplied(file: str) -> Path | None:
     folder = os.environ.get("CHOICELIT_DATA")
-    return path if folder and (path := Path(folder).expanduser() / file).is_file() else None
+    return (
+        path
+        if folder and (path := Path(folder).expanduser() / file).is_file()
+        else None
+    )
 
 
 def on_disk(file: str) -> bool:
@@ -49,7 +60,13 @@ def fetch(file: str) -> Path:
     import pooch
 
     url, sha256 = manifest().loc[file]
-    source = pooch.Pooch(_cache_folder(), "", {file: f"sha256:{sha256}"}, {file: url}, retry_if_failed=_RETRIES)
+    source = pooch.Pooch(
+        _cache_folder(),
+        "",
+        {file: f"sha256:{sha256}"},
+        {file: url},
+        retry_if_failed=_RETRIES,
+    )
     try:
         return Path(source.fetch(file))
     except (OSError, ValueError) as error:

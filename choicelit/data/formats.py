@@ -41,9 +41,15 @@ def _suffix(name: str) -> str:
 
 
 def _only_member(members: list[str], name: str) -> str:
-    members = [each for each in members if not each.endswith("/") and not PurePath(each).name.startswith(".")]
+    members = [
+        each
+        for each in members
+        if not each.endswith("/") and not PurePath(each).name.startswith(".")
+    ]
     if len(members) != 1:
-        raise DataError(f"{name} holds {some(members) or 'nothing'}. Unpack it, and name one file.")
+        raise DataError(
+            f"{name} holds {some(members) or 'nothing'}. Unpack it, and name one file."
+        )
     return members[0]
 
 
@@ -65,7 +71,9 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
         name = path.name
         if re.search(r"\.(tar(\.(gz|bz2|xz))?|tgz)$", name.lower()):
             tar = stack.enter_context(tarfile.open(fileobj=file))
-            name = _only_member([member.name for member in tar if member.isfile()], name)
+            name = _only_member(
+                [member.name for member in tar if member.isfile()], name
+            )
             file = tar.extractfile(name)
         elif _suffix(name) == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(file))
@@ -96,31 +104,45 @@ def _read_labelled(reader: str, file: IO[bytes], encoding: str | None) -> pd.Dat
 
 def _read_json(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
     content = json.loads(decode(file.read(), encoding, "the JSON file"))
-    if isinstance(content, dict) and "data" in content:  # pandas' "split" and "table" layouts, and many services
+    if (
+        isinstance(content, dict) and "data" in content
+    ):  # pandas' "split" and "table" layouts, and many services
         return pd.DataFrame(content["data"], columns=content.get("columns"))
     return pd.DataFrame(content).reset_index(drop=True)
 
 
 def _read_json_lines(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-    lines = io.StringIO(decode(file.read(), encoding, "the JSON file").lstrip("\ufeff"), newline=None)
+    lines = io.StringIO(
+        decode(file.read(), encoding, "the JSON file").lstrip("\ufeff"), newline=None
+    )
     return pd.DataFrame([json.loads(line) for line in lines if line.strip()])
 
 
 def _read_xml(file: IO[bytes], encoding: str | None) -> Grid:
     records = []
-    for row in ElementTree.parse(file, ElementTree.XMLParser(encoding=encoding)).getroot():
-        record = row.attrib | {cell.tag.rpartition("}")[2]: cell.text or "" for cell in row}
+    for row in ElementTree.parse(
+        file, ElementTree.XMLParser(encoding=encoding)
+    ).getroot():
+        record = row.attrib | {
+            cell.tag.rpartition("}")[2]: cell.text or "" for cell in row
+        }
         if any(len(cell) for cell in row) or len(record) < len(row):
-            raise ValueError("this XML is nested, and a table needs one element for each row, with one for each cell")
+            raise ValueError(
+                "this XML is nested, and a table needs one element for each row, with one for each cell"
+            )
         records.append(record)
     names = list({name: None for record in records for name in record})
-    return value_grid([names, *([record.get(name, "") for name in names] for record in records)])
+    return value_grid(
+        [names, *([record.get(name, "") for name in names] for record in records)]
+    )
 
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _READERS: dict[str, Callable[[IO[bytes], str | None], pd.DataFrame | Grid]] = {
     **dict.fromkeys([".parquet", ".pq"], lambda file, _: pd.read_parquet(file)),
-    **dict.fromkeys([".feather", ".arrow", ".ipc"], lambda file, _: pd.read_feather(file)),
+    **dict.fromkeys(
+        [".feather", ".arrow", ".ipc"], lambda file, _: pd.read_feather(file)
+    ),
     ".orc": lambda file, _: pd.read_orc(file),
     **dict.fromkeys([".sav", ".zsav"], partial(_read_labelled, "read_sav")),
     ".dta": partial(_read_labelled, "read_dta"),
@@ -186,7 +208,9 @@ def is_text(file: IO[bytes], name: str) -> bool:
     return True
 
 
-def read_file(path: Path, sheet: str | int | None = None, encoding: str | None = None) -> pd.DataFrame | Grid:
+def read_file(
+    path: Path, sheet: str | int | None = None, encoding: str | None = None
+) -> pd.DataFrame | Grid:
     """Read a file or a Parquet folder. The arguments are those of `read_table`.
 
     Returns
@@ -198,7 +222,9 @@ def read_file(path: Path, sheet: str | int | None = None, encoding: str | None =
         with _as_data_error(f"the folder {path.name} as Parquet"):
             table = pd.read_parquet(path)
         # The columns that named the subfolders come back as categories, whatever they were.
-        for name in {part.name.partition("=")[0] for part in path.rglob("*=*")} & set(table.columns):
+        for name in {part.name.partition("=")[0] for part in path.rglob("*=*")} & set(
+            table.columns
+        ):
             table[name] = table[name].to_numpy()
         return table
     with opened(path) as (file, name):

@@ -60,7 +60,10 @@ class Grid:
 
     def rows(self, positions: Sequence[int] | np.ndarray) -> list[list[str]]:
         """The cells of the rows at these `positions`, counted from 0."""
-        columns = [[column[row].as_py() for row in map(int, positions)] for column in self.columns]
+        columns = [
+            [column[row].as_py() for row in map(int, positions)]
+            for column in self.columns
+        ]
         return [list(row) for row in zip(*columns, strict=True)]
 
 
@@ -72,7 +75,10 @@ def _visible(text: str) -> str:
 
 def _columns_of(rows: Sequence[Sequence[str]]) -> list[pa.ChunkedArray]:
     columns = zip_longest(*rows, fillvalue="")
-    return [pa.chunked_array([[cell.strip() for cell in column]], pa.string()) for column in columns]
+    return [
+        pa.chunked_array([[cell.strip() for cell in column]], pa.string())
+        for column in columns
+    ]
 
 # %% ../../nbs/data/grids.ipynb #c2eb573f
 def detect_encoding(raw: bytes) -> str | None:
@@ -83,7 +89,9 @@ def detect_encoding(raw: bytes) -> str | None:
     >>> detect_encoding("city\\nМосква\\nКазань\\n".encode("cp1251"))
     'Windows-1251'
     """
-    return chardet.detect(raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(raw) + 1)["encoding"]
+    return chardet.detect(
+        raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(raw) + 1
+    )["encoding"]
 
 
 def decode(raw: bytes, encoding: str | None, name: str) -> str:
@@ -96,7 +104,9 @@ def decode(raw: bytes, encoding: str | None, name: str) -> str:
     """
     encoding = encoding or detect_encoding(raw)
     if encoding is None:
-        raise DataError(f"Cannot read {name}: it is a binary file. Save it as CSV, Excel or Parquet.")
+        raise DataError(
+            f"Cannot read {name}: it is a binary file. Save it as CSV, Excel or Parquet."
+        )
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:
@@ -117,7 +127,9 @@ def _split(lines: Sequence[str], separator: str) -> list[list[str]]:
 def _usual_width(lines: Sequence[str], separator: str) -> tuple[int, int]:
     """How many rows have the commonest width above 1, and that width."""
     widths = Counter(map(len, _split(lines, separator)))
-    return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 1))
+    return max(
+        ((rows, width) for width, rows in widths.items() if width > 1), default=(0, 1)
+    )
 
 
 def _find_separator(lines: Sequence[str]) -> str:
@@ -126,7 +138,9 @@ def _find_separator(lines: Sequence[str]) -> str:
     return max(",;\t|", key=lambda separator: _usual_width(lines, separator))
 
 
-def _parse(data: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
+def _parse(
+    data: bytes, separator: str, width: int
+) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
     """The columns of the rows that have this `width`, and the other rows by position."""
     others: dict[int, str] = {}
 
@@ -137,37 +151,58 @@ def _parse(data: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArra
     names = [str(column) for column in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=_BLOCK_BYTES, column_names=names
         ),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+        ),
     )
     columns = table.columns
     if b' "' in data:  # to Arrow, a quote after a space is part of the cell
-        columns = [pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1") for column in columns]
+        columns = [
+            pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
+            for column in columns
+        ]
     if not data.isascii() or any(space in data for space in (b" ", b"\t", b'"')):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     return columns, {row: _split([text], separator)[0] for row, text in others.items()}
 
 
-def _put_back(columns: list[pa.ChunkedArray], others: dict[int, list[str]], most: int) -> list[pa.ChunkedArray]:
+def _put_back(
+    columns: list[pa.ChunkedArray], others: dict[int, list[str]], most: int
+) -> list[pa.ChunkedArray]:
     """The columns with the other rows in their places. Cells beyond the `most` are joined into one."""
     usual = len(columns[0])
     is_other = np.zeros(usual + len(others), bool)
     is_other[list(others)] = True
     source = np.where(is_other, usual + is_other.cumsum(), (~is_other).cumsum()) - 1
-    rows = [[*(cells + [""] * most)[:most], "".join(cells[most:])] for cells in others.values()]
+    rows = [
+        [*(cells + [""] * most)[:most], "".join(cells[most:])]
+        for cells in others.values()
+    ]
     blank = pa.chunked_array([pa.repeat("", usual)])
     pairs = zip_longest(columns, _columns_of(rows), fillvalue=blank)
-    return [pa.chunked_array([*first.chunks, *second.chunks], pa.string()).take(source) for first, second in pairs]
+    return [
+        pa.chunked_array([*first.chunks, *second.chunks], pa.string()).take(source)
+        for first, second in pairs
+    ]
 
 # %% ../../nbs/data/grids.ipynb #1491a279
 def _resembles_row(cells: list[str], columns: list[set[str]]) -> bool:
     """Whether two or more `cells` are like the values that their `columns` hold."""
     alike = 0
     for cell, seen in zip(map(str.strip, cells), columns, strict=False):
-        if cell and (cell in seen or (looks_numeric([cell])[0] and looks_numeric(list(seen)).any())):
+        if cell and (
+            cell in seen
+            or (looks_numeric([cell])[0] and looks_numeric(list(seen)).any())
+        ):
             alike += 1
     return alike >= 2
 
@@ -180,7 +215,8 @@ def _refuse_open_quotes(grid: Grid, width: int, name: str) -> None:
             first, *later = filter(None, cell.splitlines())
             starts = [(first, place), *((line, 0) for line in later[:HEAD_ROWS])]
             if 2 * cell.count(grid.separator) > len(later) * (width - 1) and any(
-                _resembles_row(line.split(grid.separator), seen[start:]) for line, start in starts
+                _resembles_row(line.split(grid.separator), seen[start:])
+                for line, start in starts
             ):
                 raise DataError(
                     f"In row {row + grid.first_row} of {name}, a quote opens before {first[:30]!r} and is not closed, "
@@ -188,7 +224,9 @@ def _refuse_open_quotes(grid: Grid, width: int, name: str) -> None:
                 )
 
 
-def text_grid(text: str, name: str, separator: str | None = None, first_row: int = 1) -> Grid:
+def text_grid(
+    text: str, name: str, separator: str | None = None, first_row: int = 1
+) -> Grid:
     """Cut delimited text into cells.
 
     Parameters
@@ -236,10 +274,17 @@ def value_grid(rows: Sequence[Sequence[Any]]) -> Grid:
     """
     fractions = {}
     for place, cells in enumerate(zip_longest(*rows)):
-        numbers = np.array([cell if isinstance(cell, float) and not cell.is_integer() else np.nan for cell in cells])
+        numbers = np.array(
+            [
+                cell if isinstance(cell, float) and not cell.is_integer() else np.nan
+                for cell in cells
+            ]
+        )
         if not np.isnan(numbers).all():
             fractions[place] = numbers
-    return Grid(_columns_of([list(map(_cell_text, row)) for row in rows]), fractions=fractions)
+    return Grid(
+        _columns_of([list(map(_cell_text, row)) for row in rows]), fractions=fractions
+    )
 
 
 def _sheet_rows(book: Any, sheet_name: str, merges: bool) -> list[list[Any]]:
@@ -265,16 +310,27 @@ def sheet_grid(file: IO[bytes], name: str, sheet: str | int | None = None) -> Gr
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with CalamineWorkbook.from_filelike(file) as book:
-        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        sheets = [
+            each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
+        ]
         names = [each.name for each in sheets]
         if sheet is None:
-            wanted = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+            wanted = [
+                each.name for each in sheets if each.visible == SheetVisibleEnum.Visible
+            ]
         elif sheet in (*names, *range(len(names))):
             wanted = [sheet if isinstance(sheet, str) else names[sheet]]
         else:
-            raise DataError(f"{name} has no sheet {sheet!r}. Its sheets are {some(names, 20)}.")
-        contents = {each: _sheet_rows(book, each, merges=not name.lower().endswith(".ods")) for each in wanted}
+            raise DataError(
+                f"{name} has no sheet {sheet!r}. Its sheets are {some(names, 20)}."
+            )
+        contents = {
+            each: _sheet_rows(book, each, merges=not name.lower().endswith(".ods"))
+            for each in wanted
+        }
     filled = {each: rows for each, rows in contents.items() if len(rows) > 1}
     if len(filled) > 1:
-        raise DataError(f"{name} has data in sheets {some(filled)}. Pick one: read_table(path, sheet=...).")
+        raise DataError(
+            f"{name} has data in sheets {some(filled)}. Pick one: read_table(path, sheet=...)."
+        )
     return value_grid(next(iter(filled.values()), []))

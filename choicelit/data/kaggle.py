@@ -21,7 +21,12 @@ from ..errors import DataError, warn
 
 # %% ../../nbs/data/kaggle.ipynb #3eb46163
 def _sets_to_keep(
-    path: Path, set_id: str, label: str, max_items: int | None, sample: int | None, random_state: int | None
+    path: Path,
+    set_id: str,
+    label: str,
+    max_items: int | None,
+    sample: int | None,
+    random_state: int | None,
 ) -> pd.Index:
     """One pass over the ids and the labels."""
     for name, value in (("max_items", max_items), ("sample", sample)):
@@ -29,41 +34,82 @@ def _sets_to_keep(
             raise ValueError(f"{name} must be at least 1, not {value!r}.")
     counts, blank, tail = [], [], pd.DataFrame()
     for piece in stream_table(path, [set_id, label]):
-        counts.append(piece.groupby(set_id)[label].agg(["sum", "size"]).astype(np.int32))
-        blank += piece.index[piece[set_id].isna() | ~piece[label].isin([0, 1])][:2].tolist()
+        counts.append(
+            piece.groupby(set_id)[label].agg(["sum", "size"]).astype(np.int32)
+        )
+        blank += piece.index[piece[set_id].isna() | ~piece[label].isin([0, 1])][
+            :2
+        ].tolist()
         tail = pd.concat([tail, piece.tail(2)]).tail(2)
     if tail.empty:
         raise DataError(f"{path.name} has no rows.")
-    if bad := [row for row in blank if row != tail.index[-1] or tail[label].notna().iloc[-1]]:
-        raise DataError(f"Row {bad[0]} of {path.name} needs a {set_id}, and a {label} of 0 or 1.")
+    if bad := [
+        row for row in blank if row != tail.index[-1] or tail[label].notna().iloc[-1]
+    ]:
+        raise DataError(
+            f"Row {bad[0]} of {path.name} needs a {set_id}, and a {label} of 0 or 1."
+        )
     if blank:  # the cut may have shortened the id itself, so the set of the line before is in doubt
-        warn(f"The last line of {path.name} is cut short. The set that it may belong to was left out.")
+        warn(
+            f"The last line of {path.name} is cut short. The set that it may belong to was left out."
+        )
         counts[-1].loc[counts[-1].index == tail[set_id].iloc[-1], "size"] -= 1
     table = (
-        pd.concat(counts).groupby(level=0).sum().drop(index=tail[set_id].iloc[:1] if blank else []).query("size > 0")
+        pd.concat(counts)
+        .groupby(level=0)
+        .sum()
+        .drop(index=tail[set_id].iloc[:1] if blank else [])
+        .query("size > 0")
     )
     if (others := int((table["sum"] != 1).sum())) and others < len(table):
-        warn(f"{path.name}: left out {others:,} of {len(table):,} sets, which have no {label} or several.")
+        warn(
+            f"{path.name}: left out {others:,} of {len(table):,} sets, which have no {label} or several."
+        )
     kept = table.index[(table["sum"] == 1) & (table["size"] <= (max_items or np.inf))]
     if kept.empty:
         raise DataError(
             f"No set in {path.name} has exactly one {label}"
             + (f" and at most {max_items} items." if max_items else ".")
         )
-    return kept[np.sort(np.random.default_rng(random_state).permutation(len(kept))[:sample])].astype(np.int64)
+    return kept[
+        np.sort(np.random.default_rng(random_state).permutation(len(kept))[:sample])
+    ].astype(np.int64)
 
 
 def _flagged(name: str, column: pd.Series) -> dict[str, pd.Series]:
     return {name: column.fillna(0), f"{name}_missing": column.isna()}
 
 # %% ../../nbs/data/kaggle.ipynb #6597454e
-_PLAIN = ["prop_starrating", "prop_brand_bool", "prop_location_score1", "promotion_flag"]
-_PLAIN += [
-    f"srch_{name}" for name in ("length_of_stay", "adults_count", "children_count", "room_count", "saturday_night_bool")
+_PLAIN = [
+    "prop_starrating",
+    "prop_brand_bool",
+    "prop_location_score1",
+    "promotion_flag",
 ]
-_OFTEN_MISSING = ["prop_review_score", "prop_location_score2", "srch_query_affinity_score", "visitor_hist_starrating"]
+_PLAIN += [
+    f"srch_{name}"
+    for name in (
+        "length_of_stay",
+        "adults_count",
+        "children_count",
+        "room_count",
+        "saturday_night_bool",
+    )
+]
+_OFTEN_MISSING = [
+    "prop_review_score",
+    "prop_location_score2",
+    "srch_query_affinity_score",
+    "visitor_hist_starrating",
+]
 _RIVALS = [f"comp{k}_rate" for k in range(1, 9)]
-_OTHERS = ["prop_id", "position", "prop_log_historical_price", "orig_destination_distance", "srch_booking_window"]
+_OTHERS = [
+    "prop_id",
+    "position",
+    "prop_log_historical_price",
+    "orig_destination_distance",
+    "srch_booking_window",
+]
 
 
 def _hotel_features(rows: pd.DataFrame) -> dict[str, Any]:
@@ -73,13 +119,19 @@ def _hotel_features(rows: pd.DataFrame) -> dict[str, Any]:
     for name in rows.columns.intersection(_OFTEN_MISSING):
         made |= _flagged(name, rows[name])
     if "prop_log_historical_price" in rows:  # 0 stands for "not sold"
-        made |= _flagged("prop_log_historical_price", rows["prop_log_historical_price"].replace(0, np.nan))
+        made |= _flagged(
+            "prop_log_historical_price",
+            rows["prop_log_historical_price"].replace(0, np.nan),
+        )
     if "orig_destination_distance" in rows:
         made |= _flagged("log_distance", np.log1p(rows["orig_destination_distance"]))
     if "srch_booking_window" in rows:
         made["log_booking_window"] = np.log1p(rows["srch_booking_window"])
     if len(rates := rows[rows.columns.intersection(_RIVALS)].T):
-        made |= {"rivals_dearer": (rates > 0).sum(), "rivals_cheaper": (rates < 0).sum()}
+        made |= {
+            "rivals_dearer": (rates > 0).sum(),
+            "rivals_cheaper": (rates < 0).sum(),
+        }
     return made
 
 
@@ -97,37 +149,54 @@ def read_expedia(
     path, chosen = Path(path), f"{label}_bool"
     kept = _sets_to_keep(path, "srch_id", chosen, max_items, sample, random_state)
     pieces = stream_table(
-        path, ["srch_id", chosen, "price_usd"], optional=[*_PLAIN, *_OFTEN_MISSING, *_RIVALS, *_OTHERS], keys=kept
+        path,
+        ["srch_id", chosen, "price_usd"],
+        optional=[*_PLAIN, *_OFTEN_MISSING, *_RIVALS, *_OTHERS],
+        keys=kept,
     )
     tables, features = [], []
     for rows in pieces:
         rows = rows[rows[chosen].notna()]
         features = list(made := _hotel_features(rows))
-        tables.append(rows[rows.columns.intersection(["srch_id", "prop_id", "position", chosen])].assign(**made))
+        tables.append(
+            rows[
+                rows.columns.intersection(["srch_id", "prop_id", "position", chosen])
+            ].assign(**made)
+        )
     table = pd.concat(tables)
     del tables
-    table = table.astype(dict.fromkeys(table.columns.intersection(["srch_id", "prop_id"]), "Int64"))
+    table = table.astype(
+        dict.fromkeys(table.columns.intersection(["srch_id", "prop_id"]), "Int64")
+    )
     if "position" in table:
         table = table.sort_values(["srch_id", "position"], kind="stable")
     item = "prop_id" if "prop_id" in table else None
-    return Choices.from_long(table, set_id="srch_id", item=item, chosen=chosen, features=features)
+    return Choices.from_long(
+        table, set_id="srch_id", item=item, chosen=chosen, features=features
+    )
 
 # %% ../../nbs/data/kaggle.ipynb #0892e171
 _EPOCH_MS = 1_465_876_799_998  # the log counts milliseconds from this moment
 
 
 def _outbrain_file(folder: Path, name: str) -> Path:
-    if found := [path for end in ("", ".zip", ".gz") if (path := folder / f"{name}.csv{end}").is_file()]:
+    if found := [
+        path
+        for end in ("", ".zip", ".gz")
+        if (path := folder / f"{name}.csv{end}").is_file()
+    ]:
         return found[0]
     raise FileNotFoundError(f"There is no {name}.csv in {folder}.")
 
 
-def _records(folder: Path, name: str, columns: list[str], wanted: Any, text: Iterable[str] = ()) -> pd.DataFrame:
+def _records(
+    folder: Path, name: str, columns: list[str], wanted: Any, text: Iterable[str] = ()
+) -> pd.DataFrame:
     """The rows of a file whose first column is among the `wanted`, indexed by it."""
     keys = pd.Index(wanted).unique().dropna()
-    return pd.concat(stream_table(_outbrain_file(folder, name), columns, text=list(text), keys=keys)).set_index(
-        columns[0]
-    )
+    return pd.concat(
+        stream_table(_outbrain_file(folder, name), columns, text=list(text), keys=keys)
+    ).set_index(columns[0])
 
 
 def _look_up(table: pd.DataFrame, keys: pd.Series, file: str) -> pd.DataFrame:
@@ -141,15 +210,26 @@ def _look_up(table: pd.DataFrame, keys: pd.Series, file: str) -> pd.DataFrame:
     return table.reindex(keys).set_axis(keys.index)
 
 
-def _topic_features(topics: pd.DataFrame, ad: pd.Series, page: pd.Series) -> dict[str, Any]:
-    (row, documents), (column, names) = pd.factorize(topics.index), pd.factorize(topics["topic_id"])
+def _topic_features(
+    topics: pd.DataFrame, ad: pd.Series, page: pd.Series
+) -> dict[str, Any]:
+    (row, documents), (column, names) = (
+        pd.factorize(topics.index),
+        pd.factorize(topics["topic_id"]),
+    )
     confidence = topics["confidence_level"].to_numpy(float)
     unit = confidence / np.sqrt(np.bincount(row, confidence**2).clip(1e-300))[row]
     vectors = sparse.csr_array(
         (unit, (row, column)), shape=(len(documents) + 1, len(names) + 1)
     )  # the last has no topics
-    cosine = vectors[documents.get_indexer(ad)].multiply(vectors[documents.get_indexer(page)]).sum(1)
-    strongest = topics["confidence_level"].groupby(level=0).max().reindex(ad, fill_value=0)
+    cosine = (
+        vectors[documents.get_indexer(ad)]
+        .multiply(vectors[documents.get_indexer(page)])
+        .sum(1)
+    )
+    strongest = (
+        topics["confidence_level"].groupby(level=0).max().reindex(ad, fill_value=0)
+    )
     return {"topic_similarity": cosine, "topic_confidence": strongest.to_numpy()}
 
 
@@ -169,17 +249,33 @@ def read_outbrain(
     for name in ("events", "promoted_content", "documents_meta", "documents_topics"):
         _outbrain_file(folder, name)
     kept = _sets_to_keep(
-        _outbrain_file(folder, "clicks_train"), "display_id", "clicked", max_items, sample, random_state
+        _outbrain_file(folder, "clicks_train"),
+        "display_id",
+        "clicked",
+        max_items,
+        sample,
+        random_state,
     )
     clicks = (
         _records(folder, "clicks_train", ["display_id", "ad_id", "clicked"], kept)
         .dropna(subset="clicked")
         .reset_index()
     )
-    events = _records(folder, "events", ["display_id", "uuid", "document_id", "timestamp", "platform"], kept, ["uuid"])
+    events = _records(
+        folder,
+        "events",
+        ["display_id", "uuid", "document_id", "timestamp", "platform"],
+        kept,
+        ["uuid"],
+    )
     shown = _look_up(events, clicks["display_id"], "events")
-    ads = _records(folder, "promoted_content", ["ad_id", "document_id"], clicks["ad_id"])
-    ad, page = _look_up(ads, clicks["ad_id"], "promoted_content")["document_id"], shown["document_id"]
+    ads = _records(
+        folder, "promoted_content", ["ad_id", "document_id"], clicks["ad_id"]
+    )
+    ad, page = (
+        _look_up(ads, clicks["ad_id"], "promoted_content")["document_id"],
+        shown["document_id"],
+    )
     documents = pd.concat([ad, page])
     meta = _records(
         folder,
@@ -188,21 +284,48 @@ def read_outbrain(
         documents,
         ["publish_time"],
     )
-    published = pd.to_datetime(meta["publish_time"], format="ISO8601", errors="coerce", utc=True)
+    published = pd.to_datetime(
+        meta["publish_time"], format="ISO8601", errors="coerce", utc=True
+    )
     if published.isna().all() and meta["publish_time"].notna().any():
-        raise DataError("The column publish_time of documents_meta.csv should hold times such as 2016-06-05 00:00:00.")
-    meta = meta.assign(day=(published - pd.Timestamp(_EPOCH_MS, unit="ms", tz="UTC")) / pd.Timedelta(days=1))[
-        ~meta.index.duplicated()
-    ]
+        raise DataError(
+            "The column publish_time of documents_meta.csv should hold times such as 2016-06-05 00:00:00."
+        )
+    meta = meta.assign(
+        day=(published - pd.Timestamp(_EPOCH_MS, unit="ms", tz="UTC"))
+        / pd.Timedelta(days=1)
+    )[~meta.index.duplicated()]
     of_ad, of_page = (meta.reindex(key).set_axis(clicks.index) for key in (ad, page))
-    topics = _records(folder, "documents_topics", ["document_id", "topic_id", "confidence_level"], documents).dropna()
+    topics = _records(
+        folder,
+        "documents_topics",
+        ["document_id", "topic_id", "confidence_level"],
+        documents,
+    ).dropna()
     made = {
         **_topic_features(topics, ad, page),
-        **{f"same_{name}": of_ad[f"{name}_id"] == of_page[f"{name}_id"] for name in ("source", "publisher")},
-        **_flagged("log_age", np.log1p((shown["timestamp"] / 86_400_000 - of_ad["day"]).clip(lower=0))),
-        **{name: shown["platform"] == code for code, name in ((2, "mobile"), (3, "tablet"))},
+        **{
+            f"same_{name}": of_ad[f"{name}_id"] == of_page[f"{name}_id"]
+            for name in ("source", "publisher")
+        },
+        **_flagged(
+            "log_age",
+            np.log1p((shown["timestamp"] / 86_400_000 - of_ad["day"]).clip(lower=0)),
+        ),
+        **{
+            name: shown["platform"] == code
+            for code, name in ((2, "mobile"), (3, "tablet"))
+        },
     }
-    table = clicks.astype("Int64").assign(**made, uuid=shown["uuid"], timestamp=shown["timestamp"])
+    table = clicks.astype("Int64").assign(
+        **made, uuid=shown["uuid"], timestamp=shown["timestamp"]
+    )
     return Choices.from_long(
-        table, set_id="display_id", item="ad_id", chosen="clicked", features=list(made), person="uuid", time="timestamp"
+        table,
+        set_id="display_id",
+        item="ad_id",
+        chosen="clicked",
+        features=list(made),
+        person="uuid",
+        time="timestamp",
     )

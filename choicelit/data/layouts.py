@@ -17,31 +17,55 @@ from .columns import Columns, TableLike, as_list
 from ..errors import DataError, some
 
 # %% ../../nbs/data/layouts.ipynb #50be5ecf
-_OR_CATEGORICAL = "If the column holds categories, list the feature in categorical=[...]."
+_OR_CATEGORICAL = (
+    "If the column holds categories, list the feature in categorical=[...]."
+)
 
 
-def _feature(parts: Sequence[tuple[Columns, Hashable] | None], categorical: bool) -> tuple[list[Any], pd.Index | None]:
+def _feature(
+    parts: Sequence[tuple[Columns, Hashable] | None], categorical: bool
+) -> tuple[list[Any], pd.Index | None]:
     """One feature, from one column or from a column for each item: its values, and its levels if it has any."""
     given = [part for part in parts if part is not None]
-    if not (categorical or all(table.is_categorical(name) for table, name in given if table.used.any())):
-        return [0.0 if part is None else part[0].numbers(part[1], _OR_CATEGORICAL) for part in parts], None
-    coded = [(0, pd.Index(["(none)"])) if part is None else part[0].labels(part[1]) for part in parts]
+    if not (
+        categorical
+        or all(table.is_categorical(name) for table, name in given if table.used.any())
+    ):
+        return [
+            0.0 if part is None else part[0].numbers(part[1], _OR_CATEGORICAL)
+            for part in parts
+        ], None
+    coded = [
+        (0, pd.Index(["(none)"])) if part is None else part[0].labels(part[1])
+        for part in parts
+    ]
     spellings = coded[0][1].append([distinct for _, distinct in coded[1:]]).unique()
-    meanings, merged = merge_labels(spellings)  # one item's column may have 1 where another's has "1"
+    meanings, merged = merge_labels(
+        spellings
+    )  # one item's column may have 1 where another's has "1"
     levels = sort_labels(merged)
     table, name = given[0]
-    if isinstance(dtype := table[name].dtype, pd.CategoricalDtype):  # the user's order picks the reference level
+    if isinstance(
+        dtype := table[name].dtype, pd.CategoricalDtype
+    ):  # the user's order picks the reference level
         levels = levels[np.argsort(dtype.categories.get_indexer(levels), kind="stable")]
     table.refuse_lookalikes(name, levels)
     level_of = levels.get_indexer(merged)[meanings]
-    return [np.append(level_of[spellings.get_indexer(distinct)], -1)[codes] for codes, distinct in coded], levels
+    return [
+        np.append(level_of[spellings.get_indexer(distinct)], -1)[codes]
+        for codes, distinct in coded
+    ], levels
 
 
 def _check_names(features: list[Hashable], categorical: list[Hashable]) -> None:
-    if repeated := [name for name in dict.fromkeys(features) if features.count(name) > 1]:
+    if repeated := [
+        name for name in dict.fromkeys(features) if features.count(name) > 1
+    ]:
         raise DataError(f"features lists {some(repeated)} twice.")
     if stray := [name for name in categorical if name not in features]:
-        raise DataError(f"categorical lists {some(stray)}, which must be listed in features too.")
+        raise DataError(
+            f"categorical lists {some(stray)}, which must be listed in features too."
+        )
 
 
 def _times(table: Columns, name: Hashable) -> tuple[np.ndarray, pd.Index]:
@@ -53,11 +77,21 @@ def _times(table: Columns, name: Hashable) -> tuple[np.ndarray, pd.Index]:
     dates = pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)
     if dates.hasnans:
         problem = f"Column {name!r} has times such as {some(distinct[dates.isna()], 1)}, whose order is not certain,"
-        table.refuse(dates.isna()[codes], problem, "Write them as 2026-01-31, or convert them with pd.to_datetime.")
+        table.refuse(
+            dates.isna()[codes],
+            problem,
+            "Write them as 2026-01-31, or convert them with pd.to_datetime.",
+        )
     return codes, dates
 
 
-def _per_set(table: Columns, of_row: np.ndarray, person: Hashable, weight: Hashable, time: Hashable) -> dict[str, Any]:
+def _per_set(
+    table: Columns,
+    of_row: np.ndarray,
+    person: Hashable,
+    weight: Hashable,
+    time: Hashable,
+) -> dict[str, Any]:
     found: dict[str, Any] = {"person": None, "weight": None, "time": None}
     for role, name, read in (("person", person, Columns.ids), ("time", time, _times)):
         if name is not None:
@@ -84,16 +118,28 @@ def _pack(
 
     def refuse(bad: np.ndarray, problem: str, advice: str) -> None:
         if bad.any():
-            raise DataError(f"{bad.sum():,} of {len(bad):,} sets have {problem}: {some(set_ids[bad])}. {advice}")
+            raise DataError(
+                f"{bad.sum():,} of {len(bad):,} sets have {problem}: {some(set_ids[bad])}. {advice}"
+            )
 
     def count(rows: np.ndarray) -> np.ndarray:
         return np.bincount(of_row[rows], minlength=len(set_ids))
 
     if picked is not None:
-        refuse(count(picked & ~available) > 0, "a chosen item that is marked unavailable", "Correct one or the other.")
-        refuse(count(picked) == 0, "no chosen item", "Drop them, or add an outside option with outside='none'.")
         refuse(
-            count(picked) > 1, "more than one chosen item", "Drop them, or give each choice its own copy of the set."
+            count(picked & ~available) > 0,
+            "a chosen item that is marked unavailable",
+            "Correct one or the other.",
+        )
+        refuse(
+            count(picked) == 0,
+            "no chosen item",
+            "Drop them, or add an outside option with outside='none'.",
+        )
+        refuse(
+            count(picked) > 1,
+            "more than one chosen item",
+            "Drop them, or give each choice its own copy of the set.",
         )
     sizes = count(available)
     refuse(sizes == 0, "no available item", "Drop them.")
@@ -103,10 +149,16 @@ def _pack(
         item, values = item[source], values[source]
     chosen = None if picked is None else np.flatnonzero(picked[source])
     offsets = np.append(0, np.cumsum(sizes))
-    if outside >= 0:  # it borrows another row's values, among which are those that describe the chooser
+    if (
+        outside >= 0
+    ):  # it borrows another row's values, among which are those that describe the chooser
         rows = np.flatnonzero(item == outside)
         sets = of_row[source[rows]]
-        refuse(np.bincount(sets[sizes[sets] == 1], minlength=len(sizes)) > 0, "only the outside option", "Drop them.")
+        refuse(
+            np.bincount(sets[sizes[sets] == 1], minlength=len(sizes)) > 0,
+            "only the outside option",
+            "Drop them.",
+        )
         values[rows] = values[offsets[sets] + (rows == offsets[sets])]
     return {
         "values": values,
@@ -123,20 +175,29 @@ def _side_by_side(columns: list[np.ndarray], rows: int) -> np.ndarray:
     """`np.column_stack`, in blocks that stay in the cache, which is several times faster on a long table."""
     values = np.empty((rows, len(columns)))
     for start in range(0, rows if columns else 0, 2048):
-        values[start : start + 2048] = np.array([column[start : start + 2048] for column in columns]).T
+        values[start : start + 2048] = np.array(
+            [column[start : start + 2048] for column in columns]
+        ).T
     return values
 
 # %% ../../nbs/data/layouts.ipynb #5f1815de
-def _refuse_repeats(table: Columns, of_row: np.ndarray, item: np.ndarray, set_id: list[Hashable]) -> None:
+def _refuse_repeats(
+    table: Columns, of_row: np.ndarray, item: np.ndarray, set_id: list[Hashable]
+) -> None:
     pair = pd.Index(of_row * (item.max() + 1) + item)
     if pair.is_monotonic_increasing and pair.is_unique or not pair.has_duplicates:
         return
     advice = "Remove the repeated rows. If the ids start again for each person, give set_id several columns."
     for name, column in table.frame.items():
         separates = (
-            column.dtype.kind != "f" and not pd.MultiIndex.from_arrays([pair, column.astype("str")]).has_duplicates
+            column.dtype.kind != "f"
+            and not pd.MultiIndex.from_arrays(
+                [pair, column.astype("str")]
+            ).has_duplicates
         )
-        if separates and 2 * len(pd.MultiIndex.from_arrays([of_row, column.astype("str")]).unique()) <= len(pair):
+        if separates and 2 * len(
+            pd.MultiIndex.from_arrays([of_row, column.astype("str")]).unique()
+        ) <= len(pair):
             advice = f"The ids seem to start again for each {name!r}: use set_id={[name, *set_id]}."
             break
     table.refuse(pair.duplicated(), "An item appears twice in one set", advice)
@@ -169,10 +230,16 @@ def parse_long(
     outside: Hashable,
 ) -> dict[str, Any]:
     """The fields of a `Choices`, from the arguments of `Choices.from_long`."""
-    set_id, features, categorical = as_list(set_id), as_list(features), as_list(categorical)
+    set_id, features, categorical = (
+        as_list(set_id),
+        as_list(features),
+        as_list(categorical),
+    )
     _check_names(features, categorical)
     if chosen is not None and chosen in features:
-        raise DataError(f"Column {chosen!r} is the choice itself, so it cannot be a feature.")
+        raise DataError(
+            f"Column {chosen!r} is the choice itself, so it cannot be a feature."
+        )
     table = Columns(source, labels=[*set_id, item, chosen, person, *categorical])
     of_row, set_ids = table.groups(set_id)
     table.keys = set_id
@@ -184,17 +251,37 @@ def parse_long(
         table.keys = [*set_id, item]
         _refuse_repeats(table, of_row, codes, set_id)
     offered = table if available is None else table.only(table.flags(available))
-    shown, out = offered.used, -1 if outside is None else int(match([outside], items)[0])
-    read = {name: _feature([(offered.only(shown & (codes != out)), name)], name in categorical) for name in features}
+    shown, out = (
+        offered.used,
+        -1 if outside is None else int(match([outside], items)[0]),
+    )
+    read = {
+        name: _feature(
+            [(offered.only(shown & (codes != out)), name)], name in categorical
+        )
+        for name in features
+    }
     values = _side_by_side([columns[0] for columns, _ in read.values()], len(of_row))
     picked = None if chosen is None else _chosen_rows(table, chosen, of_row)
-    per_set, rows, n = _per_set(table, of_row, person, weight, time), len(of_row), len(set_ids)
-    if outside is not None and out < 0:  # the table has no rows for it, so every set gets one
+    per_set, rows, n = (
+        _per_set(table, of_row, person, weight, time),
+        len(of_row),
+        len(set_ids),
+    )
+    if (
+        outside is not None and out < 0
+    ):  # the table has no rows for it, so every set gets one
         if picked is not None:
             picked = np.append(picked, np.bincount(of_row[picked], minlength=n) == 0)
         out, items = len(items), items.append(pd.Index([outside], tupleize_cols=False))
-        of_row, shown = np.append(of_row, np.arange(n)), np.append(shown, np.ones(n, dtype=bool))
-        codes, values = np.append(codes, np.full(n, out)), np.pad(values, [(0, n), (0, 0)])
+        of_row, shown = (
+            np.append(of_row, np.arange(n)),
+            np.append(shown, np.ones(n, dtype=bool)),
+        )
+        codes, values = (
+            np.append(codes, np.full(n, out)),
+            np.pad(values, [(0, n), (0, 0)]),
+        )
     packed = _pack(set_ids, of_row, shown, picked, codes, values, out)
     packed["source"][packed["source"] >= rows] = -1
     return {
@@ -203,20 +290,31 @@ def parse_long(
         "index_set": of_row[:rows],
         "outside": None if out < 0 else items[out],
         "features": tuple(features),
-        "levels": {name: levels for name, (_, levels) in read.items() if levels is not None},
+        "levels": {
+            name: levels for name, (_, levels) in read.items() if levels is not None
+        },
         "items": items,
         "index": table.index,
     }
 
 # %% ../../nbs/data/layouts.ipynb #e6ae391b
-def _columns_by_item(spec: Any, items: list[Hashable], what: str) -> list[Hashable | None]:
+def _columns_by_item(
+    spec: Any, items: list[Hashable], what: str
+) -> list[Hashable | None]:
     """The column that holds `what` for each item, from a template, a mapping or one name."""
     if not isinstance(spec, Mapping):
         if pd.api.types.is_list_like(spec):
-            raise TypeError(f"Give {what} as a template such as '{{item}}_cost', a mapping by item, or one column.")
-        return [spec.replace("{item}", str(item)) if isinstance(spec, str) else spec for item in items]
+            raise TypeError(
+                f"Give {what} as a template such as '{{item}}_cost', a mapping by item, or one column."
+            )
+        return [
+            spec.replace("{item}", str(item)) if isinstance(spec, str) else spec
+            for item in items
+        ]
     if not spec or any(item not in items for item in spec):
-        raise DataError(f"The mapping for {what} names {some(spec) or 'nothing'}, but the items are {some(items, 12)}.")
+        raise DataError(
+            f"The mapping for {what} names {some(spec) or 'nothing'}, but the items are {some(items, 12)}."
+        )
     return [spec.get(item) for item in items]
 
 
@@ -235,44 +333,85 @@ def parse_wide(
 ) -> dict[str, Any]:
     """The fields of a `Choices`, from the arguments of `Choices.from_wide`."""
     if not isinstance(features, Mapping):
-        raise TypeError("For a wide table, features maps each name to its columns, as in {'cost': '{item}_cost'}.")
+        raise TypeError(
+            "For a wide table, features maps each name to its columns, as in {'cost': '{item}_cost'}."
+        )
     set_id, categorical = as_list(set_id), as_list(categorical)
     names = list(items.values() if isinstance(items, Mapping) else items)
     if not names or (match(names, names) != np.arange(len(names))).any():
-        raise DataError(f"items must list each item once, not {some(names, 12) or 'nothing'}.")
+        raise DataError(
+            f"items must list each item once, not {some(names, 12) or 'nothing'}."
+        )
     answers, last = list(items), []
     if outside is not None:  # it goes last, and has no columns
         place = max(match([outside], names)[0], match([outside], answers)[0])
         last = [outside if place < 0 else names.pop(place)]
         answers.append(outside if place < 0 else answers.pop(place))
     _check_names(list(features), categorical)
-    columns = {name: _columns_by_item(spec, names, f"feature {name!r}") for name, spec in features.items()}
-    table = Columns(source, labels=[*set_id, chosen, person, *(c for name in categorical for c in columns[name])])
+    columns = {
+        name: _columns_by_item(spec, names, f"feature {name!r}")
+        for name, spec in features.items()
+    }
+    table = Columns(
+        source,
+        labels=[
+            *set_id,
+            chosen,
+            person,
+            *(c for name in categorical for c in columns[name]),
+        ],
+    )
     n, k = len(table.frame), len(answers)
     set_ids = table.index if table.index.is_unique else pd.RangeIndex(n)
     if set_id:
         codes, set_ids = table.groups(set_id)
         table.keys = set_id
         if len(set_ids) < n:
-            table.refuse(pd.Index(codes).duplicated(), "A set's id is repeated", "Give set_id more columns, or none.")
+            table.refuse(
+                pd.Index(codes).duplicated(),
+                "A set's id is repeated",
+                "Give set_id more columns, or none.",
+            )
     flags = _columns_by_item(available, names, "available")
-    offered = [table if column is None else table.only(table.flags(column)) for column in flags]
+    offered = [
+        table if column is None else table.only(table.flags(column)) for column in flags
+    ]
     values, levels = np.empty((n, k, len(columns))), {}
     for j, (name, by_item) in enumerate(columns.items()):
-        parts = [None if column is None else (view, column) for view, column in zip(offered, by_item, strict=True)]
+        parts = [
+            None if column is None else (view, column)
+            for view, column in zip(offered, by_item, strict=True)
+        ]
         read, found = _feature(parts, name in categorical)
         for i in range(len(names)):
             values[:, i, j] = read[i]
         if found is not None:
             levels[name] = found
-    picked = None if chosen is None else (table.positions(chosen, answers)[:, None] == np.arange(k)).ravel()
+    picked = (
+        None
+        if chosen is None
+        else (table.positions(chosen, answers)[:, None] == np.arange(k)).ravel()
+    )
     of_row, item = np.divmod(np.arange(n * k), k)
     labels, rows = pd.Index(names + last, tupleize_cols=False), table.index[of_row]
-    index = [*map(rows.get_level_values, range(rows.nlevels)), labels[item].rename("item")]
-    used = np.column_stack([view.used for view in offered] + [table.used] * len(last)).ravel()
+    index = [
+        *map(rows.get_level_values, range(rows.nlevels)),
+        labels[item].rename("item"),
+    ]
+    used = np.column_stack(
+        [view.used for view in offered] + [table.used] * len(last)
+    ).ravel()
     return {
         **_per_set(table, np.arange(n), person, weight, time),
-        **_pack(set_ids, of_row, used, picked, item, values.reshape(n * k, len(columns)), k - 1 if last else -1),
+        **_pack(
+            set_ids,
+            of_row,
+            used,
+            picked,
+            item,
+            values.reshape(n * k, len(columns)),
+            k - 1 if last else -1,
+        ),
         "outside": last[0] if last else None,
         "features": tuple(columns),
         "levels": levels,

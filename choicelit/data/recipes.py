@@ -42,29 +42,52 @@ def swissmetro(table: pd.DataFrame) -> Choices:
         "seats": {"SM": "SM_SEATS"},
         "is_sm": {"SM": "one"},
         "is_car": {"CAR": "one"},
-        **{name: name.upper() for name in ("ga", "age", "male", "income", "first", "luggage", "survey")},
+        **{
+            name: name.upper()
+            for name in ("ga", "age", "male", "income", "first", "luggage", "survey")
+        },
         **{name: name for name in ("commute", "business", "employer_pays")},
     }
-    return Choices.from_wide(table, items=modes, chosen="CHOICE", features=features, available="{item}_AV", person="ID")
+    return Choices.from_wide(
+        table,
+        items=modes,
+        chosen="CHOICE",
+        features=features,
+        available="{item}_AV",
+        person="ID",
+    )
 
 
 def modecanada(table: pd.DataFrame) -> Choices:
     """`ivt` and `ovt` are minutes in and out of the vehicle."""
     features = ["cost", "ivt", "ovt", "freq", "dist", "income", "urban", "alt"]
-    return Choices.from_long(table, set_id="case", item="alt", chosen="choice", features=features)
+    return Choices.from_long(
+        table, set_id="case", item="alt", chosen="choice", features=features
+    )
 
 
 def electricity(table: pd.DataFrame) -> Choices:
     """Fixed price, contract length, a local or well-known supplier, and time-of-day or seasonal rates."""
     features = ["pf", "cl", "loc", "wk", "tod", "seas"]
-    return Choices.from_long(table, set_id="chid", item="alt", chosen="choice", features=features, person="id")
+    return Choices.from_long(
+        table,
+        set_id="chid",
+        item="alt",
+        chosen="choice",
+        features=features,
+        person="id",
+    )
 
 
 def travelmode(table: pd.DataFrame) -> Choices:
     """Generalised cost, terminal time, in-vehicle cost and time, household income and party size."""
-    table = table.assign(mode=table["mode"].map({1: "air", 2: "train", 3: "bus", 4: "car"}))
+    table = table.assign(
+        mode=table["mode"].map({1: "air", 2: "train", 3: "bus", 4: "car"})
+    )
     features = ["gc", "ttme", "invc", "invt", "hinc", "psize", "mode"]
-    return Choices.from_long(table, set_id="individual", item="mode", chosen="choice", features=features)
+    return Choices.from_long(
+        table, set_id="individual", item="mode", chosen="choice", features=features
+    )
 
 
 def flights(table: pd.DataFrame) -> Choices:
@@ -79,19 +102,44 @@ def flights(table: pd.DataFrame) -> Choices:
     for name in ("outDepTime", "outArrTime"):
         angle = 2 * np.pi * table[name] / 86_400
         made |= {f"{name}_sin": np.sin(angle), f"{name}_cos": np.cos(angle)}
-    made |= {f"air_A{a}": table["airlines"].str.split("/").str[0] == f"A{a}" for a in (1, 4, 5, 6, 7, 8)}
-    features = [*made, "nAirlines", "nFlights", "containsLCC", "staySaturday", "isContinental", "isDomestic"]
+    made |= {
+        f"air_A{a}": table["airlines"].str.split("/").str[0] == f"A{a}"
+        for a in (1, 4, 5, 6, 7, 8)
+    }
+    features = [
+        *made,
+        "nAirlines",
+        "nFlights",
+        "containsLCC",
+        "staySaturday",
+        "isContinental",
+        "isDomestic",
+    ]
     return Choices.from_long(
-        table.assign(**made), set_id="individual", item="alternative", chosen="choice", features=features
+        table.assign(**made),
+        set_id="individual",
+        item="alternative",
+        chosen="choice",
+        features=features,
     )
 
 
 def expedia(*tables: pd.DataFrame) -> Choices:
     """Keeps the complete searches that end in a booking. The position on the page is not a feature."""
-    table = pd.concat([t.assign(sample=k) for k, t in enumerate(tables)], join="inner", ignore_index=True)
+    table = pd.concat(
+        [t.assign(sample=k) for k, t in enumerate(tables)],
+        join="inner",
+        ignore_index=True,
+    )
     booked = table.groupby(["sample", "srch_id"])["booking_bool"]
-    table = table[(booked.transform("sum") == 1) & (booked.transform("count") == booked.transform("size"))]
-    made = {"log_price": np.log1p(table["price_usd"]), "log_booking_window": np.log1p(table["srch_booking_window"])}
+    table = table[
+        (booked.transform("sum") == 1)
+        & (booked.transform("count") == booked.transform("size"))
+    ]
+    made = {
+        "log_price": np.log1p(table["price_usd"]),
+        "log_booking_window": np.log1p(table["srch_booking_window"]),
+    }
     hotel = [
         "prop_starrating",
         "prop_location_score1",
@@ -99,34 +147,79 @@ def expedia(*tables: pd.DataFrame) -> Choices:
         "prop_brand_bool",
         "promotion_flag",
     ]
-    search = ["length_of_stay", "adults_count", "children_count", "room_count", "saturday_night_bool"]
+    search = [
+        "length_of_stay",
+        "adults_count",
+        "children_count",
+        "room_count",
+        "saturday_night_bool",
+    ]
     features = [*hotel, *made, *(f"srch_{name}" for name in search)]
     return Choices.from_long(
-        table.assign(**made), set_id=["sample", "srch_id"], chosen="booking_bool", features=features
+        table.assign(**made),
+        set_id=["sample", "srch_id"],
+        chosen="booking_bool",
+        features=features,
     )
 
 
 def sfwork(table: pd.DataFrame) -> Choices:
     """Times and cost of each mode, and the commuter's household and workplace."""
-    modes = dict(enumerate(["drive alone", "share 2", "share 3+", "transit", "bike", "walk"], start=1))
+    modes = dict(
+        enumerate(
+            ["drive alone", "share 2", "share 3+", "transit", "bike", "walk"], start=1
+        )
+    )
     made = {
         "mode": table["altnum"].map(modes),
         "log_dist": np.log1p(table["dist"]),
         "log_wkempden": np.log1p(table["wkempden"]),
     }
-    features = ["ivtt", "ovtt", "totcost", "tottime", "hhinc", "vehbywrk", "femdum", "age", "hhsize", "wkccbd", *made]
-    return Choices.from_long(table.assign(**made), set_id="casenum", item="mode", chosen="chose", features=features)
+    features = [
+        "ivtt",
+        "ovtt",
+        "totcost",
+        "tottime",
+        "hhinc",
+        "vehbywrk",
+        "femdum",
+        "age",
+        "hhsize",
+        "wkccbd",
+        *made,
+    ]
+    return Choices.from_long(
+        table.assign(**made),
+        set_id="casenum",
+        item="mode",
+        chosen="chose",
+        features=features,
+    )
 
 
 def car(table: pd.DataFrame) -> Choices:
     """`slot`, the place on the questionnaire, is a feature: slots 1, 3 and 5 take most of the choices."""
     slots = range(1, 7)
-    own = ["price", "range", "acc", "speed", "pollution", "size", "space", "cost", "station", "type", "fuel", "slot"]
+    own = [
+        "price",
+        "range",
+        "acc",
+        "speed",
+        "pollution",
+        "size",
+        "space",
+        "cost",
+        "station",
+        "type",
+        "fuel",
+        "slot",
+    ]
     return Choices.from_wide(
         table.assign(**{f"slot{s}": s for s in slots}),
         items={f"choice{s}": s for s in slots},
         chosen="choice",
-        features={name: name + "{item}" for name in own} | {name: name for name in ("college", "hsg2", "coml5")},
+        features={name: name + "{item}" for name in own}
+        | {name: name for name in ("college", "hsg2", "coml5")},
         categorical=["slot"],
     )
 
@@ -141,20 +234,29 @@ def similarity_responses(path: Path) -> pd.DataFrame:
         JOIN (SELECT question_id, group_concat(item_id, '|') AS options FROM choice_set_item GROUP BY 1) c
             ON c.question_id = q.id
     """
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
+    with closing(
+        sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)
+    ) as database:
         return pd.read_sql(query, database)
 
 
 def handcrafted(table: pd.DataFrame) -> Survey:
     """Leaves out one mirrored target and five participants, as the paper does."""
-    left_out = (table["target"] == "0443_mirr") | table["participant"].isin([535, 596, 663, 676, 731])
-    return Survey.from_responses(table[(table["survey"] == 2) & ~left_out], screen_order=False)
+    left_out = (table["target"] == "0443_mirr") | table["participant"].isin(
+        [535, 596, 663, 676, 731]
+    )
+    return Survey.from_responses(
+        table[(table["survey"] == 2) & ~left_out], screen_order=False
+    )
 
 
 def randomized(table: pd.DataFrame) -> Survey:
     """Leaves out three participants. A block is a four-option question with its four subsets of three."""
     table = table[(table["survey"] != 2) & ~table["participant"].isin([106, 154, 425])]
-    shown = [(target, frozenset(o.split("|"))) for target, o in zip(table["target"], table["options"], strict=True)]
+    shown = [
+        (target, frozenset(o.split("|")))
+        for target, o in zip(table["target"], table["options"], strict=True)
+    ]
     block = {
         (target, options - {absent}): f"{target}:{'-'.join(sorted(options))}"
         for target, options in set(shown)
@@ -162,7 +264,9 @@ def randomized(table: pd.DataFrame) -> Survey:
         for absent in (*options, None)
     }
     return Survey.from_responses(
-        table.assign(block=[block[question] for question in shown]), block="block", screen_order=False
+        table.assign(block=[block[question] for question in shown]),
+        block="block",
+        screen_order=False,
     )
 
 
@@ -176,7 +280,8 @@ def sf_counts(table: pd.DataFrame) -> Survey:
     modes = table.columns[1:]
     options = [tuple(modes[offered]) for offered in table[modes].to_numpy(bool)]
     return Survey.from_responses(
-        pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]}), screen_order=False
+        pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]}),
+        screen_order=False,
     )
 
 
@@ -184,25 +289,40 @@ def r_table(path: Path) -> pd.DataFrame:
     """The one table in an R data file."""
     import rdata
 
-    with ignoring("Missing constructor"):  # for a tibble, which is then read as a data frame
+    with ignoring(
+        "Missing constructor"
+    ):  # for a tibble, which is then read as a data frame
         (table,) = rdata.read_rda(path, default_encoding="utf-8").values()
     return table.rename(columns=str).reset_index(drop=True)
 
 
 def ranch(table: pd.DataFrame) -> Survey:
     """Choices from every subset of a few objects, with a block for each domain if there are several."""
-    answers = table.assign(options=list(map("|".join, table["set_perm"])), choice=table["choice"].astype("str"))
+    answers = table.assign(
+        options=list(map("|".join, table["set_perm"])),
+        choice=table["choice"].astype("str"),
+    )
     block = "domain" if "domain" in table else None
-    return Survey.from_responses(answers, participant="subject", target=None, block=block)
+    return Survey.from_responses(
+        answers, participant="subject", target=None, block=block
+    )
 
 
 def molter_attraction(table: pd.DataFrame) -> Survey:
     """Two gambles, A and B, beside a decoy for one of them. Their odds and prizes vary a little between trials."""
     trials = table[table["effect"] == "attraction"]
-    names = np.column_stack(np.broadcast_arrays("A", "B", ("decoy for " + trials["target"]).to_numpy(str)))
-    by_slot = np.take_along_axis(names, trials[["pos_A", "pos_B", "pos_C"]].to_numpy().argsort(1), 1)
+    names = np.column_stack(
+        np.broadcast_arrays("A", "B", ("decoy for " + trials["target"]).to_numpy(str))
+    )
+    by_slot = np.take_along_axis(
+        names, trials[["pos_A", "pos_B", "pos_C"]].to_numpy().argsort(1), 1
+    )
     choice = np.where(trials["choice"] == "C", names[:, 2], trials["choice"])
-    answers = {"participant": trials["subject"].to_numpy(), "options": by_slot.tolist(), "choice": choice}
+    answers = {
+        "participant": trials["subject"].to_numpy(),
+        "options": by_slot.tolist(),
+        "choice": choice,
+    }
     return Survey.from_responses(pd.DataFrame(answers))
 
 
@@ -210,7 +330,11 @@ def nature(table: pd.DataFrame) -> Survey:
     """The file always lists the odd picture last, and does not tell its participants apart."""
     options = ["item1", "item2", "item3"]
     return Survey.from_responses(
-        table[options], options=options, choice="item3", task="odd_one_out", screen_order=False
+        table[options],
+        options=options,
+        choice="item3",
+        task="odd_one_out",
+        screen_order=False,
     )
 
 # %% ../../nbs/data/recipes.ipynb #d0399ee2
@@ -224,26 +348,39 @@ class GradedCases:
     categories: list[Any]
 
     def __repr__(self) -> str:
-        return (
-            f"GradedCases: {len(self.X):,} cases in categories {some(self.categories, 9)}; criteria {some(self.X, 8)}"
-        )
+        return f"GradedCases: {len(self.X):,} cases in categories {some(self.categories, 9)}; criteria {some(self.X, 8)}"
 
 
 def auto_mpg(table: pd.DataFrame) -> GradedCases:
     """Leaves out 14 cars with a blank. Economy is low below 20 miles per gallon, and high from 28."""
-    table = table.dropna().set_index("Name").rename_axis("car").rename(columns=str.lower)
-    table = table.rename(columns={"weight_in_lbs": "weight"}).assign(year=lambda t: t["year"].str[:4].astype(int))
+    table = (
+        table.dropna().set_index("Name").rename_axis("car").rename(columns=str.lower)
+    )
+    table = table.rename(columns={"weight_in_lbs": "weight"}).assign(
+        year=lambda t: t["year"].str[:4].astype(int)
+    )
     categories = ["low", "medium", "high"]
-    y = pd.cut(table["miles_per_gallon"], [0, 20, 28, np.inf], right=False, labels=categories).astype("str")
-    directions: dict[Hashable, Any] = dict.fromkeys(["cylinders", "displacement", "horsepower", "weight"], "min")
-    directions |= {"acceleration": None, "year": "max"}  # quick cars are thirsty, but mostly through their power
-    return GradedCases(table[list(directions)], y.rename("economy"), directions, categories)
+    y = pd.cut(
+        table["miles_per_gallon"], [0, 20, 28, np.inf], right=False, labels=categories
+    ).astype("str")
+    directions: dict[Hashable, Any] = dict.fromkeys(
+        ["cylinders", "displacement", "horsepower", "weight"], "min"
+    )
+    directions |= {
+        "acceleration": None,
+        "year": "max",
+    }  # quick cars are thirsty, but mostly through their power
+    return GradedCases(
+        table[list(directions)], y.rename("economy"), directions, categories
+    )
 
 
 def ben_david(table: pd.DataFrame) -> GradedCases:
     """Four ratings, and the overall grade on its original scale."""
     X = table.drop(columns="grade")
-    return GradedCases(X, table["grade"], dict.fromkeys(X, "max"), sorted(set(table["grade"])))
+    return GradedCases(
+        X, table["grade"], dict.fromkeys(X, "max"), sorted(set(table["grade"]))
+    )
 
 
 def thesis(grid: pd.DataFrame, falling: Sequence[str] = ()) -> GradedCases:
@@ -255,7 +392,25 @@ def thesis(grid: pd.DataFrame, falling: Sequence[str] = ()) -> GradedCases:
     first = grid[0].tolist()
     ranks, cases = first.index("category"), first.index("pt")
     signs = grid.iloc[1:ranks].set_index(0)[1]
-    directions = {name: "min" if sign == "-1" or name in falling else "max" for name, sign in signs.items()}
-    categories = grid.iloc[ranks + 1 : cases].set_index(0)[1].astype(int).sort_values(ascending=False).index.tolist()
-    table = grid.iloc[cases + 1 :].set_axis(grid.iloc[cases].tolist(), axis=1).set_index("pt")
-    return GradedCases(table[list(directions)].astype(float), table["assignment"], directions, categories)
+    directions = {
+        name: "min" if sign == "-1" or name in falling else "max"
+        for name, sign in signs.items()
+    }
+    categories = (
+        grid.iloc[ranks + 1 : cases]
+        .set_index(0)[1]
+        .astype(int)
+        .sort_values(ascending=False)
+        .index.tolist()
+    )
+    table = (
+        grid.iloc[cases + 1 :]
+        .set_axis(grid.iloc[cases].tolist(), axis=1)
+        .set_index("pt")
+    )
+    return GradedCases(
+        table[list(directions)].astype(float),
+        table["assignment"],
+        directions,
+        categories,
+    )

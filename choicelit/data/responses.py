@@ -28,24 +28,40 @@ def _split(cell: Any, separator: str) -> tuple[Hashable, ...]:
             except (ValueError, SyntaxError, TypeError):
                 continue  # an item's name may begin with a bracket
     options = cell.split(separator) if isinstance(cell, str) else as_list(cell)
-    tidy = (option.strip() if isinstance(option, str) else plain(option) for option in options)
+    tidy = (
+        option.strip() if isinstance(option, str) else plain(option)
+        for option in options
+    )
     return tuple(option for option in tidy if not pd.isna(option) and option != "")
 
 
-def listed_options(table: Columns, names: list[Hashable]) -> tuple[np.ndarray, list[tuple[Hashable, ...]]]:
+def listed_options(
+    table: Columns, names: list[Hashable]
+) -> tuple[np.ndarray, list[tuple[Hashable, ...]]]:
     """For each row a code, and for each code the options that were shown."""
     if len(names) == 1:
         cells = table[names[0]].to_numpy(object)
         if pd.api.types.infer_dtype(cells) != "string":
-            cells = np.fromiter((tuple(cell) if pd.api.types.is_list_like(cell) else cell for cell in cells), object)
+            cells = np.fromiter(
+                (
+                    tuple(cell) if pd.api.types.is_list_like(cell) else cell
+                    for cell in cells
+                ),
+                object,
+            )
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         text = "".join(cell for cell in distinct if isinstance(cell, str))
         separator = next((mark for mark in "|;," if mark in text), "|")
         return codes, [_split(cell, separator) for cell in distinct]
     columns = [table.labels(name, blanks=True) for name in names]
-    combinations, codes = np.unique(np.column_stack([c for c, _ in columns]), axis=0, return_inverse=True)
+    combinations, codes = np.unique(
+        np.column_stack([c for c, _ in columns]), axis=0, return_inverse=True
+    )
     labels = [[_whole(label) for label in distinct] + [None] for _, distinct in columns]
-    return codes, [_split([known[c] for known, c in zip(labels, row, strict=True)], "") for row in combinations]
+    return codes, [
+        _split([known[c] for known, c in zip(labels, row, strict=True)], "")
+        for row in combinations
+    ]
 
 
 def _whole(label: Any) -> Any:
@@ -58,23 +74,39 @@ AUTO = "auto"
 
 _PARTICIPANT_HEADINGS = [
     f"{word}{ending}"
-    for word in ("participant", "subject", "subj", "respondent", "person", "worker", "user")
+    for word in (
+        "participant",
+        "subject",
+        "subj",
+        "respondent",
+        "person",
+        "worker",
+        "user",
+    )
     for ending in ("", "id")
 ] + ["responseid", "pid", "prolificpid"]
 
 
 def _spare_columns(table: Columns, named: list[Hashable]) -> pd.DataFrame:
     headings = table.frame.columns
-    return table.frame.loc[:, ~np.isin(np.arange(len(headings)), match(named, headings))]
+    return table.frame.loc[
+        :, ~np.isin(np.arange(len(headings)), match(named, headings))
+    ]
 
 
-def participant_column(table: Columns, participant: Hashable, named: list[Hashable]) -> Hashable:
+def participant_column(
+    table: Columns, participant: Hashable, named: list[Hashable]
+) -> Hashable:
     """By default, the column with one of the usual headings, if there is one."""
     if participant != AUTO:
         return participant
     if match(["participant"], table.frame.columns)[0] >= 0:
         return "participant"
-    found = [name for name in _spare_columns(table, named) if letters_of(name) in _PARTICIPANT_HEADINGS]
+    found = [
+        name
+        for name in _spare_columns(table, named)
+        if letters_of(name) in _PARTICIPANT_HEADINGS
+    ]
     if len(found) > 1:
         raise DataError(
             f"Which of {some(found)} says who answered? Name it with participant=, or pass participant=None."
@@ -83,7 +115,11 @@ def participant_column(table: Columns, participant: Hashable, named: list[Hashab
 
 
 def target_column(
-    table: Columns, target: Hashable, block: Any, named: list[Hashable], unit: list[Hashable]
+    table: Columns,
+    target: Hashable,
+    block: Any,
+    named: list[Hashable],
+    unit: list[Hashable],
 ) -> Hashable:
     """By default, the column called target. Without it, no spare column may look like one.
 
@@ -100,7 +136,12 @@ def target_column(
     for name, column in _spare_columns(table, [*named, *as_list(block)]).items():
         measured = column.dtype.kind == "f" and (column.dropna() % 1 != 0).any()
         codes = pd.factorize(column.astype("str"), use_na_sentinel=False)[0]
-        if not measured and codes.max() + 1 < rows and _varies(codes, blocks) and not _varies(codes, units):
+        if (
+            not measured
+            and codes.max() + 1 < rows
+            and _varies(codes, blocks)
+            and not _varies(codes, units)
+        ):
             possible.append(name)
     if possible:
         raise DataError(
@@ -117,11 +158,19 @@ def _varies(codes: np.ndarray, groups: np.ndarray) -> bool:
     return bool((one_of_each[groups] != codes).any())
 
 
-def read_blocks(table: Columns, target: Hashable, block: Any) -> tuple[np.ndarray, pd.Index, pd.Index | None]:
+def read_blocks(
+    table: Columns, target: Hashable, block: Any
+) -> tuple[np.ndarray, pd.Index, pd.Index | None]:
     """Each row's block, the blocks' labels, and their targets."""
-    names = [name for name in dict.fromkeys([*as_list(block), target]) if name is not None]
+    names = [
+        name for name in dict.fromkeys([*as_list(block), target]) if name is not None
+    ]
     if not names:
-        return np.zeros(len(table.frame), dtype=np.intp), pd.Index(["all"], name="block"), None
+        return (
+            np.zeros(len(table.frame), dtype=np.intp),
+            pd.Index(["all"], name="block"),
+            None,
+        )
     codes, labels = table.groups(names)
     targets = None if target is None else labels.get_level_values(-1)
     if len(as_list(block)) < 2 and labels.get_level_values(0).is_unique:
@@ -157,14 +206,21 @@ class _Choice(NamedTuple):
     picked: int  # a position in `options`
 
 
-def _choices(shown: tuple[Hashable, ...], picks: list[int], task: str) -> Iterator[_Choice]:
+def _choices(
+    shown: tuple[Hashable, ...], picks: list[int], task: str
+) -> Iterator[_Choice]:
     """The choices that one row stands for. `picks` are positions among the options `shown`."""
     if task == "odd_one_out":
-        shown = tuple(tuple(sorted(shown[:odd] + shown[odd + 1 :], key=str)) for odd in range(len(shown)))
+        shown = tuple(
+            tuple(sorted(shown[:odd] + shown[odd + 1 :], key=str))
+            for odd in range(len(shown))
+        )
     slots = tuple(range(len(shown)))
     for pick in picks:
         if len(slots) > 1:
-            yield _Choice(tuple(shown[slot] for slot in slots), slots, slots.index(pick))
+            yield _Choice(
+                tuple(shown[slot] for slot in slots), slots, slots.index(pick)
+            )
         slots = tuple(slot for slot in slots if slot != pick)
 
 
@@ -186,9 +242,17 @@ class _Numbering:
         """The screen of a choice, and the cell that was picked."""
         screen = (block, choice.options, choice.slots, size)
         if screen not in self.screens:
-            items = [self.items.setdefault(_key(item), (len(self.items), item))[0] for item in choice.options]
-            question = self.questions.setdefault((block, frozenset(items)), len(self.questions))
-            cells = [self.cells.setdefault((question, item), len(self.cells)) for item in items]
+            items = [
+                self.items.setdefault(_key(item), (len(self.items), item))[0]
+                for item in choice.options
+            ]
+            question = self.questions.setdefault(
+                (block, frozenset(items)), len(self.questions)
+            )
+            cells = [
+                self.cells.setdefault((question, item), len(self.cells))
+                for item in items
+            ]
             self.screens[screen] = len(self.screens), cells
         number, cells = self.screens[screen]
         return number, cells[choice.picked]
@@ -196,28 +260,51 @@ class _Numbering:
     def as_screens(self) -> Screens:
         return Screens(
             start=np.cumsum([0, *(len(cells) for _, cells in self.screens.values())]),
-            cell=np.array([cell for _, cells in self.screens.values() for cell in cells]),
+            cell=np.array(
+                [cell for _, cells in self.screens.values() for cell in cells]
+            ),
             slot=np.array([slot for _, _, slots, _ in self.screens for slot in slots]),
             size=np.array([size for *_, size in self.screens]),
         )
 
 
-def _check_options(table: Columns, names: list[Hashable], display: np.ndarray, shown: list[tuple], task: str) -> None:
+def _check_options(
+    table: Columns,
+    names: list[Hashable],
+    display: np.ndarray,
+    shown: list[tuple],
+    task: str,
+) -> None:
     fewest = 3 if task == "odd_one_out" else 2
     faults = {
-        f"Fewer than {'three' if fewest == 3 else 'two'} options are listed": [len(each) < fewest for each in shown],
-        "An option is listed twice": [len(set(map(str, each))) < len(each) for each in shown],
+        f"Fewer than {'three' if fewest == 3 else 'two'} options are listed": [
+            len(each) < fewest for each in shown
+        ],
+        "An option is listed twice": [
+            len(set(map(str, each))) < len(each) for each in shown
+        ],
     }
     for problem, bad in faults.items():
         if any(bad):
-            table.refuse(np.array(bad)[display], problem, f"Check {some(names)}; options look like 'a|b|c'.")
-    codes, labels = pd.factorize(np.array([str(option) for each in shown for option in each], object))
+            table.refuse(
+                np.array(bad)[display],
+                problem,
+                f"Check {some(names)}; options look like 'a|b|c'.",
+            )
+    codes, labels = pd.factorize(
+        np.array([str(option) for each in shown for option in each], object)
+    )
     displays = np.repeat(np.arange(len(shown)), list(map(len, shown)))
     table.refuse_lookalikes(names[0], pd.Index(labels), (displays, codes))
 
 
 def read_answers(
-    table: Columns, blocks: np.ndarray, options: list[Hashable], answers: list[Hashable], task: str, ordered: bool
+    table: Columns,
+    blocks: np.ndarray,
+    options: list[Hashable],
+    answers: list[Hashable],
+    task: str,
+    ordered: bool,
 ) -> dict[str, Any]:
     """Read the answers of a table with one row for each trial.
 
@@ -243,7 +330,9 @@ def read_answers(
     else:
         reply, labels = table.labels(answers[0])
         replies = [(label,) for label in labels.tolist()]
-    kind = pd.factorize(pd.factorize(blocks * len(shown) + display)[0] * len(replies) + reply)[0]
+    kind = pd.factorize(
+        pd.factorize(blocks * len(shown) + display)[0] * len(replies) + reply
+    )[0]
     numbering = _Numbering()
     steps = []  # for each kind of row, the (screen, cell) of each of its choices
     first_picks = set()
@@ -254,16 +343,25 @@ def read_answers(
             example = f"The first is {replies[reply[row]][picks.index(-1)]!r}, which is not among {list(offered)}."
             table.refuse(kind == kind[row], "The choice was not shown", example)
         if not picks or len(set(picks)) < len(picks):
-            table.refuse(kind == kind[row], "A ranking is empty, or lists an option twice,")
+            table.refuse(
+                kind == kind[row], "A ranking is empty, or lists an option twice,"
+            )
         first_picks.add((len(offered), picks[0]))
-        steps.append([numbering.add(blocks[row], choice, len(offered)) for choice in _choices(offered, picks, task)])
+        steps.append(
+            [
+                numbering.add(blocks[row], choice, len(offered))
+                for choice in _choices(offered, picks, task)
+            ]
+        )
     lengths = np.array(list(map(len, steps)))
     trial = np.repeat(np.arange(len(kind)), lengths[kind])
     step = np.arange(len(trial)) - np.searchsorted(trial, trial)
     screen, answer = np.array([each for own in steps for each in own])[
         (lengths.cumsum() - lengths)[kind[trial]] + step
     ].T
-    one_slot_takes_all = len(first_picks) == len(dict(first_picks)) and len(kind) >= _FEWEST_FOR_ORDER
+    one_slot_takes_all = (
+        len(first_picks) == len(dict(first_picks)) and len(kind) >= _FEWEST_FOR_ORDER
+    )
     question, item = np.array(list(numbering.cells)).T
     fields = {
         "count": np.bincount(answer, minlength=len(item)),
@@ -271,7 +369,9 @@ def read_answers(
         "item": item,
         "block": np.array([block for block, _ in numbering.questions]),
         "questions": pd.RangeIndex(len(numbering.questions)),
-        "items": pd.Index([label for _, label in numbering.items.values()], tupleize_cols=False),
+        "items": pd.Index(
+            [label for _, label in numbering.items.values()], tupleize_cols=False
+        ),
         "answer": answer,
         "trial": trial,
         "task": task,

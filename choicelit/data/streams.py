@@ -50,10 +50,14 @@ def stream_table(
                 raise DataError(f"{path.name} has no column {some(absent)}.")
             bar.update(len(piece))
             if keys is not None:
-                piece = piece[keys.get_indexer(_numbers(piece, columns[0], path.name)) >= 0]
+                piece = piece[
+                    keys.get_indexer(_numbers(piece, columns[0], path.name)) >= 0
+                ]
             typed = {}
             for name, cells in piece.items():
                 typed[name] = (
-                    cells.astype("str").where(cells.notna()) if name in text else _numbers(piece, name, path.name)
+                    cells.astype("str").where(cells.notna())
+                    if name in text
+                    else _numbers(piece, name, path.name)
                 )
             yield pd.DataFrame(typed).dropna(how="all")

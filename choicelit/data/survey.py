@@ -16,7 +16,14 @@ import pandas as pd
 from .cells import match
 from .choices import deal, rows_of
 from .columns import Columns, TableLike, as_list, to_pandas
-from .responses import AUTO, Screens, participant_column, read_answers, read_blocks, target_column
+from choicelit.data.responses import (
+    AUTO,
+    Screens,
+    participant_column,
+    read_answers,
+    read_blocks,
+    target_column,
+)
 from .totals import without_totals
 from ..errors import DataError, some
 
@@ -36,11 +43,17 @@ class Survey:
     items: pd.Index
     blocks: pd.Index
     targets: pd.Index | None  # (blocks,)
-    answer: np.ndarray | None = None  # (responses,) the cell that was picked, unless only counts are known
+    answer: np.ndarray | None = (
+        None  # (responses,) the cell that was picked, unless only counts are known
+    )
     participant: np.ndarray | None = None  # (responses,) positions in `participants`
     participants: pd.Index | None = None
-    trial: np.ndarray | None = None  # (responses,) the row of the table, which the steps of a ranking share
-    screen: np.ndarray | None = None  # (responses,) positions in `screens`, when the order shown is known
+    trial: np.ndarray | None = (
+        None  # (responses,) the row of the table, which the steps of a ranking share
+    )
+    screen: np.ndarray | None = (
+        None  # (responses,) positions in `screens`, when the order shown is known
+    )
     screens: Screens | None = None
     task: str = "choice"  # or "odd_one_out", or "ranking"
 
@@ -92,8 +105,12 @@ class Survey:
         >>> Survey.from_responses(table, task="odd_one_out").to_frame()["item"].tolist()
         [('dog', 'fig'), ('cat', 'fig'), ('cat', 'dog')]
         """
-        if task not in ("choice", "odd_one_out") or (ranking is not None and task != "choice"):
-            raise ValueError(f"task must be 'choice' or, without a ranking, 'odd_one_out', not {task!r}.")
+        if task not in ("choice", "odd_one_out") or (
+            ranking is not None and task != "choice"
+        ):
+            raise ValueError(
+                f"task must be 'choice' or, without a ranking, 'odd_one_out', not {task!r}."
+            )
         shown = as_list(options)
         answers = [choice] if ranking is None else as_list(ranking)
         named = [*shown, *answers, choice, target, *as_list(block)]
@@ -106,7 +123,9 @@ class Survey:
         target = target_column(data, target, block, [*named, participant], unit=[])
         data.keys = [] if participant is None else [participant]
         of_row, blocks, targets = read_blocks(data, target, block)
-        fields = read_answers(data, of_row, shown, answers, task, screen_order and shown != answers)
+        fields = read_answers(
+            data, of_row, shown, answers, task, screen_order and shown != answers
+        )
         if participant is not None:
             who, fields["participants"] = data.ids(participant)
             fields["participant"] = who[fields["trial"]]
@@ -133,19 +152,31 @@ class Survey:
         """
         triplets = to_pandas(triplets)
         if np.shape(triplets)[1:] != (3,):
-            raise DataError(f"triplets needs rows of (target, closer, farther), but has shape {np.shape(triplets)}.")
-        table = Columns(pd.DataFrame(triplets).set_axis(["target", "closer", "farther"], axis=1))
+            raise DataError(
+                f"triplets needs rows of (target, closer, farther), but has shape {np.shape(triplets)}."
+            )
+        table = Columns(
+            pd.DataFrame(triplets).set_axis(["target", "closer", "farther"], axis=1)
+        )
         for name in table.frame:
             table.labels(name)  # refuses blanks
-        codes, items = Columns(pd.concat([table[name] for name in table.frame]).to_frame("item")).ids("item")
+        codes, items = Columns(
+            pd.concat([table[name] for name in table.frame]).to_frame("item")
+        ).ids("item")
         target, closer, farther = codes.reshape(3, -1)
         repeated = (target == closer) | (target == farther) | (closer == farther)
         if repeated.any():
             table.refuse(repeated, "A triplet lists an item twice")
         first = np.minimum(closer, farther)
         second = np.maximum(closer, farther)
-        wins = pd.Series(closer == first).groupby([target, first, second]).agg(["sum", "size"])
-        target, first, second = (wins.index.get_level_values(level) for level in range(3))
+        wins = (
+            pd.Series(closer == first)
+            .groupby([target, first, second])
+            .agg(["sum", "size"])
+        )
+        target, first, second = (
+            wins.index.get_level_values(level) for level in range(3)
+        )
         counts = {
             "target": items[target].repeat(2),
             "question": np.arange(len(wins)).repeat(2),
@@ -175,13 +206,25 @@ class Survey:
         data.keys = [*names, item]
         target = target_column(data, target, block, [*names, item, count], unit=names)
         data = without_totals(
-            data, [name for name in dict.fromkeys([*as_list(block), target, *names, item]) if name is not None], count
+            data,
+            [
+                name
+                for name in dict.fromkeys([*as_list(block), target, *names, item])
+                if name is not None
+            ],
+            count,
         )
         of_row, blocks, targets = read_blocks(data, target, block)
-        (ids, question_ids), (codes, items), counts = data.groups(names), data.labels(item), data.numbers(count)
+        (ids, question_ids), (codes, items), counts = (
+            data.groups(names),
+            data.labels(item),
+            data.numbers(count),
+        )
         if (bad := (counts < 0) | (counts % 1 != 0) | (counts > 1e12)).any():
             data.refuse(
-                bad, f"Column {count!r} is not a whole number of answers", "Give counts, not shares or weights."
+                bad,
+                f"Column {count!r} is not a whole number of answers",
+                "Give counts, not shares or weights.",
             )
         questions, keys = pd.factorize(of_row * len(question_ids) + ids)
         if (bad := pd.Index(questions * len(items) + codes).duplicated()).any():
@@ -192,7 +235,9 @@ class Survey:
             )
         if (bad := np.bincount(questions)[questions] < 2).any():
             data.refuse(
-                bad, "A question has only one option", "List the options that nobody picked too, with a count of 0."
+                bad,
+                "A question has only one option",
+                "List the options that nobody picked too, with a count of 0.",
             )
         if not counts.any():
             raise DataError(f"Column {count!r} is 0 in every row.")
@@ -219,21 +264,31 @@ class Survey:
         """The number of questions."""
         return len(self.questions)
 
-    def one_answer_each(self, random_state: int | np.random.Generator | None = None) -> Self:
+    def one_answer_each(
+        self, random_state: int | np.random.Generator | None = None
+    ) -> Self:
         """The survey with one answer, picked at random, for each participant in each block."""
         if self.answer is None or self.participant is None:
             return self
-        pair = self.participant * len(self.blocks) + self.block[self.question[self.answer]]
+        pair = (
+            self.participant * len(self.blocks) + self.block[self.question[self.answer]]
+        )
         order = np.random.default_rng(random_state).permutation(len(pair))
         return self._keep(np.sort(order[~pd.Index(pair[order]).duplicated()]))
 
     def without(self, participants: Hashable | Sequence[Hashable]) -> Self:
         """The survey without the answers of these participants."""
         if self.participant is None or self.participants is None:
-            raise DataError("The survey does not say who gave each answer. Use from_responses with participant=.")
+            raise DataError(
+                "The survey does not say who gave each answer. Use from_responses with participant=."
+            )
         gone = match(names := as_list(participants), self.participants)
-        if unknown := [name for name, position in zip(names, gone, strict=True) if position < 0]:
-            raise DataError(f"There is no participant {some(unknown)}. They are {some(self.participants)}.")
+        if unknown := [
+            name for name, position in zip(names, gone, strict=True) if position < 0
+        ]:
+            raise DataError(
+                f"There is no participant {some(unknown)}. They are {some(self.participants)}."
+            )
         if not (kept := ~np.isin(self.participant, gone)).any():
             raise DataError("That would leave no answers.")
         return self._keep(kept)
@@ -241,12 +296,23 @@ class Survey:
     def _keep(self, responses: np.ndarray) -> Self:
         """Only these responses, among all the same questions."""
         assert self.answer is not None
-        per_response = {name: getattr(self, name) for name in ("answer", "trial", "screen", "participant")}
-        kept = {name: values[responses] for name, values in per_response.items() if values is not None}
+        per_response = {
+            name: getattr(self, name)
+            for name in ("answer", "trial", "screen", "participant")
+        }
+        kept = {
+            name: values[responses]
+            for name, values in per_response.items()
+            if values is not None
+        }
         if self.participants is not None:
-            left, kept["participant"] = np.unique(kept["participant"], return_inverse=True)
+            left, kept["participant"] = np.unique(
+                kept["participant"], return_inverse=True
+            )
             kept["participants"] = self.participants[left]
-        return replace(self, count=np.bincount(kept["answer"], minlength=len(self.count)), **kept)
+        return replace(
+            self, count=np.bincount(kept["answer"], minlength=len(self.count)), **kept
+        )
 
     def _answered(self) -> Self:
         """Without the questions that have no answer, and the blocks and items that only those had."""
@@ -255,9 +321,14 @@ class Survey:
         questions, question = np.unique(self.question[cells], return_inverse=True)
         items, item = np.unique(self.item[cells], return_inverse=True)
         blocks, block = np.unique(self.block[questions], return_inverse=True)
-        survey = replace(self, count=self.count[cells], question=question, item=item, block=block)
         survey = replace(
-            survey, questions=self.questions[questions], items=self.items[items], blocks=self.blocks[blocks]
+            self, count=self.count[cells], question=question, item=item, block=block
+        )
+        survey = replace(
+            survey,
+            questions=self.questions[questions],
+            items=self.items[items],
+            blocks=self.blocks[blocks],
         )
         if self.targets is not None:
             survey = replace(survey, targets=self.targets[blocks])
@@ -267,7 +338,10 @@ class Survey:
             seen, screen = np.unique(self.screen, return_inverse=True)
             rows, start = rows_of(self.screens.start, seen)
             screens = Screens(
-                start, renumbered[self.screens.cell[rows]], self.screens.slot[rows], self.screens.size[seen]
+                start,
+                renumbered[self.screens.cell[rows]],
+                self.screens.slot[rows],
+                self.screens.size[seen],
             )
             survey = replace(survey, screen=screen, screens=screens)
         return survey
@@ -280,10 +354,14 @@ class Survey:
         if by == "block":
             return self.block[question], len(self.blocks)
         if by not in ("participant", "trial"):
-            raise ValueError(f"by must be 'participant', 'trial', 'question' or 'block', not {by!r}.")
+            raise ValueError(
+                f"by must be 'participant', 'trial', 'question' or 'block', not {by!r}."
+            )
         units = getattr(self, by)
         if units is None:
-            raise DataError(f"The survey does not know each answer's {by}. Use by='question' or by='block'.")
+            raise DataError(
+                f"The survey does not know each answer's {by}. Use by='question' or by='block'."
+            )
         distinct, units = np.unique(units, return_inverse=True)
         return units, len(distinct)
 
@@ -309,12 +387,18 @@ class Survey:
         units, number = self._units(by)
         taken = np.zeros(number, bool)
         taken[np.arange(number)[which]] = True
-        survey = replace(self, count=self.count * taken[units]) if self.answer is None else self._keep(taken[units])
+        survey = (
+            replace(self, count=self.count * taken[units])
+            if self.answer is None
+            else self._keep(taken[units])
+        )
         if not survey.count.any():
             raise DataError("That would leave no answers.")
         return survey._answered()
 
-    def split(self, *shares: float, by: str = "auto", random_state: int | None = None) -> tuple[Self, ...]:
+    def split(
+        self, *shares: float, by: str = "auto", random_state: int | None = None
+    ) -> tuple[Self, ...]:
         """Deal the survey at random into parts.
 
         Parameters
@@ -361,7 +445,11 @@ class Survey:
         return frame
 
     def __repr__(self) -> str:
-        people = "" if self.participants is None else f" from {len(self.participants):,} participants"
+        people = (
+            ""
+            if self.participants is None
+            else f" from {len(self.participants):,} participants"
+        )
         return (
             f"Survey: {self.n_responses:,} responses{people}; {self.n_questions:,} questions, "
             f"{len(self.items):,} items, {len(self.blocks):,} block{'s' * (len(self.blocks) > 1)}"

@@ -22,13 +22,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import choose_reading, letters_of, looks_numeric, loose, match, readings
+from choicelit.data.cells import (
+    choose_reading,
+    letters_of,
+    looks_numeric,
+    loose,
+    match,
+    readings,
+)
 from .formats import is_text, opened, read_file
 from .grids import HEAD_ROWS, Grid, detect_encoding, text_grid
 from ..errors import DataError, some, warn
 
 # %% ../../nbs/data/tables.ipynb #ebbf7729
-_QUALTRICS_LABELS = {"responseid", "startdate", "enddate", "recordeddate", "durationinseconds"}
+_QUALTRICS_LABELS = {
+    "responseid",
+    "startdate",
+    "enddate",
+    "recordeddate",
+    "durationinseconds",
+}
 
 
 @dataclass(frozen=True)
@@ -60,10 +73,19 @@ def _extra_headers(grid: Grid, top: int, rows: np.ndarray) -> np.ndarray:
     (header,) = grid.rows([top])
     last = max(column for column, name in enumerate(header) if name)
     suspects = rows[np.asarray(pc.equal(grid.columns[last], header[last]))[rows]]
-    extra = [row for row, cells in zip(suspects, grid.rows(suspects), strict=True) if cells == header]
+    extra = [
+        row
+        for row, cells in zip(suspects, grid.rows(suspects), strict=True)
+        if cells == header
+    ]
     for place, cells in enumerate(grid.rows(rows[:2])):
-        labelled = not _QUALTRICS_LABELS.isdisjoint(map(letters_of, cells)) and not looks_numeric(cells).any()
-        if labelled or any('"ImportId"' in cell or "'ImportId'" in cell for cell in cells):
+        labelled = (
+            not _QUALTRICS_LABELS.isdisjoint(map(letters_of, cells))
+            and not looks_numeric(cells).any()
+        )
+        if labelled or any(
+            '"ImportId"' in cell or "'ImportId'" in cell for cell in cells
+        ):
             extra.extend(rows[: place + 1])
     return np.unique(np.array(extra, int))
 
@@ -82,8 +104,12 @@ def _column_names(header: list[str], columns: list[int]) -> dict[int, str]:
     """An empty heading gets pandas' name for it, which a table that pandas has saved twice may have already."""
     names = {}
     for column in columns:
-        spares = (f"Unnamed: {column}.{k}" if k else f"Unnamed: {column}" for k in count())
-        names[column] = header[column] or next(spare for spare in spares if spare not in header)
+        spares = (
+            f"Unnamed: {column}.{k}" if k else f"Unnamed: {column}" for k in count()
+        )
+        names[column] = header[column] or next(
+            spare for spare in spares if spare not in header
+        )
     return names
 
 # %% ../../nbs/data/tables.ipynb #0d37cf4e
@@ -96,7 +122,9 @@ def _has_row_names(grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray) -
     return len(grid.columns[0].take(rows).unique()) == len(rows)
 
 
-def _refuse_wide_rows(grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray, name: str) -> None:
+def _refuse_wide_rows(
+    grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray, name: str
+) -> None:
     if grid.lengths is None:
         return
     width = grid.lengths[top]
@@ -114,13 +142,21 @@ def _refuse_wide_rows(grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray
 
 
 def _find_layout(grid: Grid, header_row: int | None, name: str) -> _Layout:
-    filled = np.array([np.asarray(pc.not_equal(column, "")) for column in grid.columns], bool).T
+    filled = np.array(
+        [np.asarray(pc.not_equal(column, "")) for column in grid.columns], bool
+    ).T
     if not filled.any():
         raise DataError(f"{name} is empty.")
     rows = np.flatnonzero(filled.any(1))
-    top = _find_header(grid, filled) if header_row is None else header_row - grid.first_row
+    top = (
+        _find_header(grid, filled)
+        if header_row is None
+        else header_row - grid.first_row
+    )
     if top not in rows:
-        raise DataError(f"Row {header_row} of {name} is empty, so it cannot be the header.")
+        raise DataError(
+            f"Row {header_row} of {name} is empty, so it cannot be the header."
+        )
     below = rows[rows > top]
     skipped = {
         "title": rows[rows < top],
@@ -130,7 +166,9 @@ def _find_layout(grid: Grid, header_row: int | None, name: str) -> _Layout:
     for kind, left_out in skipped.items():
         if len(left_out):
             plural = "s" if len(left_out) > 1 else ""
-            warn(f"{name}: skipped {len(left_out)} {kind} row{plural} (row {some(left_out + grid.first_row)}).")
+            warn(
+                f"{name}: skipped {len(left_out)} {kind} row{plural} (row {some(left_out + grid.first_row)})."
+            )
             below = below[~np.isin(below, left_out)]
     (header,) = grid.rows([top])
     has_row_names = _has_row_names(grid, filled, top, below)
@@ -138,11 +176,17 @@ def _find_layout(grid: Grid, header_row: int | None, name: str) -> _Layout:
         header = ["", *header[:-1]]
     else:
         _refuse_wide_rows(grid, filled, top, below, name)
-    columns = [column for column, heading in enumerate(header) if heading or filled[below, column].any()]
+    columns = [
+        column
+        for column, heading in enumerate(header)
+        if heading or filled[below, column].any()
+    ]
     return _Layout(top, _column_names(header, columns), below, has_row_names)
 
 # %% ../../nbs/data/tables.ipynb #2ed331d4
-_PLAIN_ID = re.compile(r"|(0|-?[1-9][0-9]{0,14})(\.0)?")  # pandas writes 1.0 in a column that has blanks
+_PLAIN_ID = re.compile(
+    r"|(0|-?[1-9][0-9]{0,14})(\.0)?"
+)  # pandas writes 1.0 in a column that has blanks
 _DIGITS_BUT_NO_NUMBER = re.compile(r"0[0-9]+|[0-9]{19,}")
 
 
@@ -173,13 +217,19 @@ def _lossless_readings(cells: list, is_label: bool) -> dict[str, np.ndarray]:
     """The `readings`, unless numbers would lose something, such as the zeros of 007."""
     texts = [cell for cell in cells if isinstance(cell, str)]
     if is_label:
-        return readings([text.removesuffix(".0") for text in texts]) if all(map(_PLAIN_ID.fullmatch, texts)) else {}
+        return (
+            readings([text.removesuffix(".0") for text in texts])
+            if all(map(_PLAIN_ID.fullmatch, texts))
+            else {}
+        )
     if any(map(_DIGITS_BUT_NO_NUMBER.fullmatch, texts)):
         return {}
     return readings(cells)
 
 
-def _plain_numbers(cells: pa.Array, characters: bytes, possible: list[str], marks: str) -> np.ndarray | None:
+def _plain_numbers(
+    cells: pa.Array, characters: bytes, possible: list[str], marks: str
+) -> np.ndarray | None:
     """Plain integers, or decimals whose mark is the one `possible`, which Arrow parses exactly and far faster."""
     if characters.isdigit():
         lengths = np.asarray(pc.binary_length(cells))
@@ -189,16 +239,24 @@ def _plain_numbers(cells: pa.Array, characters: bytes, possible: list[str], mark
     if possible == [marks] and not characters.translate(None, b"0123456789eE+-.,"):
         with suppress(pa.ArrowInvalid):
             pointed = pc.replace_substring(cells, ",", ".") if marks == "," else cells
-            return _with_blanks(pointed).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            return (
+                _with_blanks(pointed).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            )
     return None
 
 
-def _read_column(cells: pa.Array, fractions: np.ndarray | None, is_label: bool) -> _Column:
+def _read_column(
+    cells: pa.Array, fractions: np.ndarray | None, is_label: bool
+) -> _Column:
     characters = cells.buffers()[2].to_pybytes() if cells.buffers()[2] else b""
     marks = "".join(mark for mark in ".," if mark.encode() in characters)
     if fractions is not None and not is_label:
-        mixed = np.where(np.isnan(fractions), cells.to_numpy(zero_copy_only=False), fractions)
-        return _Column(cells, fractions, _lossless_readings(mixed.tolist(), is_label), "")
+        mixed = np.where(
+            np.isnan(fractions), cells.to_numpy(zero_copy_only=False), fractions
+        )
+        return _Column(
+            cells, fractions, _lossless_readings(mixed.tolist(), is_label), ""
+        )
     first = _lossless_readings(cells[:HEAD_ROWS].to_pylist(), is_label)
     if not first or len(cells) <= HEAD_ROWS:
         return _Column(cells, None, first, marks)
@@ -206,21 +264,31 @@ def _read_column(cells: pa.Array, fractions: np.ndarray | None, is_label: bool) 
     if numbers is not None:
         return _Column(cells, None, dict.fromkeys(first, numbers), marks)
     encoded = cells.dictionary_encode()
-    found = _lossless_readings(encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), is_label)
+    found = _lossless_readings(
+        encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), is_label
+    )
     codes = encoded.indices.to_numpy()
-    return _Column(cells, None, {mark: numbers[codes] for mark, numbers in found.items()}, marks)
+    return _Column(
+        cells, None, {mark: numbers[codes] for mark, numbers in found.items()}, marks
+    )
 
 
-def _settled_mark(column: _Column, columns: list[_Column], separator: str) -> str | None:
+def _settled_mark(
+    column: _Column, columns: list[_Column], separator: str
+) -> str | None:
     """The decimal mark for a `column` that can be read in two ways, if the file leaves no doubt."""
     certain = [other for other in columns if len(other.readings) == 1 and other.marks]
     shown = {mark for other in certain for mark in other.readings}
     if len(shown) == 1 and any(other.marks == ".," for other in certain):
         return shown.pop()
-    return "." if separator == "," and column.marks == "." and "," not in shown else None
+    return (
+        "." if separator == "," and column.marks == "." and "," not in shown else None
+    )
 
 
-def _table(grid: Grid, layout: _Layout, decimal: str | None, labels: Collection[Hashable]) -> pd.DataFrame:
+def _table(
+    grid: Grid, layout: _Layout, decimal: str | None, labels: Collection[Hashable]
+) -> pd.DataFrame:
     """The typed columns, indexed by the file's row numbers."""
     ids = {loose(label) for label in labels}
     rows = layout.rows
@@ -231,9 +299,16 @@ def _table(grid: Grid, layout: _Layout, decimal: str | None, labels: Collection[
         cells = cells[rows[0] : rows[-1] + 1] if unbroken else cells.take(rows)
         fractions = grid.fractions[place][rows] if place in grid.fractions else None
         columns.append(
-            _read_column(pa.concat_arrays(cells.chunks or [pa.array([], pa.string())]), fractions, loose(name) in ids)
+            _read_column(
+                pa.concat_arrays(cells.chunks or [pa.array([], pa.string())]),
+                fractions,
+                loose(name) in ids,
+            )
         )
-    typed = [column.typed(decimal or _settled_mark(column, columns, grid.separator)) for column in columns]
+    typed = [
+        column.typed(decimal or _settled_mark(column, columns, grid.separator))
+        for column in columns
+    ]
     table = pd.DataFrame(dict(enumerate(typed)), pd.RangeIndex(len(rows)))
     table.columns = pd.Index(layout.names.values())
     table.index = pd.Index(rows + grid.first_row, name="row")
@@ -294,7 +369,9 @@ def read_table(
     try:
         codecs.lookup(encoding or "utf-8")
     except LookupError:
-        raise DataError(f"There is no encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'.") from None
+        raise DataError(
+            f"There is no encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'."
+        ) from None
     content = read_file(path, sheet, encoding)
     if isinstance(content, pd.DataFrame):
         return content
@@ -307,16 +384,24 @@ def read_table(
     return table.reset_index(drop=True)
 
 # %% ../../nbs/data/tables.ipynb #66bd3c37
-def _wanted(headings: list[Hashable], columns: Collection[str], name: str) -> dict[int, str]:
+def _wanted(
+    headings: list[Hashable], columns: Collection[str], name: str
+) -> dict[int, str]:
     """The position of each of the `columns` that is among the `headings`."""
-    found = {int(place): column for column, place in zip(columns, match(columns, headings), strict=True) if place >= 0}
+    found = {
+        int(place): column
+        for column, place in zip(columns, match(columns, headings), strict=True)
+        if place >= 0
+    }
     for place, column in found.items():
         if headings.count(headings[place]) > 1:
             raise DataError(f"{name} has more than one column named {column!r}.")
     return found
 
 
-def read_pieces(path: Path, columns: Collection[str], labels: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+def read_pieces(
+    path: Path, columns: Collection[str], labels: Collection[str], rows: int
+) -> Iterator[pd.DataFrame]:
     """Read a long file a piece at a time.
 
     Parameters
@@ -348,13 +433,22 @@ def read_pieces(path: Path, columns: Collection[str], labels: Collection[str], r
         layout = _find_layout(grid, None, name)
         assert grid.lengths is not None
         header = io.StringIO()
-        csv.writer(header, delimiter=grid.separator).writerow(grid.rows([layout.top])[0][: grid.lengths[layout.top]])
+        csv.writer(header, delimiter=grid.separator).writerow(
+            grid.rows([layout.top])[0][: grid.lengths[layout.top]]
+        )
         for last_row in count(rows, rows):
             places = list(layout.names)
             wanted = _wanted(list(layout.names.values()), columns, name)
-            yield _table(grid, replace(layout, names={places[k]: each for k, each in wanted.items()}), None, labels)
+            yield _table(
+                grid,
+                replace(layout, names={places[k]: each for k, each in wanted.items()}),
+                None,
+                labels,
+            )
             text = "".join(islice(lines, rows))
             if not text:
                 return
-            grid = text_grid(header.getvalue() + text, name, grid.separator, first_row=last_row)
+            grid = text_grid(
+                header.getvalue() + text, name, grid.separator, first_row=last_row
+            )
             layout = _find_layout(grid, last_row, name)

@@ -28,10 +28,14 @@ def _marked_as_total(column: pd.Series) -> np.ndarray:
     if column.dtype.kind in "biufmM":
         return np.zeros(len(column), bool)
     codes, labels = pd.factorize(column)
-    return np.array([*(_TOTAL.fullmatch(loose(label)) is not None for label in labels), False])[codes]
+    return np.array(
+        [*(_TOTAL.fullmatch(loose(label)) is not None for label in labels), False]
+    )[codes]
 
 
-def _sums_of_parts(labels: pd.DataFrame, counts: np.ndarray, marked: np.ndarray) -> np.ndarray:
+def _sums_of_parts(
+    labels: pd.DataFrame, counts: np.ndarray, marked: np.ndarray
+) -> np.ndarray:
     """For each marked row, the sum over the unmarked rows that share whichever labels it has besides its marks."""
     is_total = marked.any(1)
     summed_over = marked | labels.isna().to_numpy()
@@ -68,7 +72,9 @@ def without_totals(table: Columns, keys: list[Hashable], count: Hashable) -> Col
     marked = np.column_stack([_marked_as_total(table[key]) for key in keys])
     if not marked.any():
         return table
-    labels = pd.DataFrame({str(place): table[key].to_numpy() for place, key in enumerate(keys)})
+    labels = pd.DataFrame(
+        {str(place): table[key].to_numpy() for place, key in enumerate(keys)}
+    )
     counts = table.numbers(count)
     sums = _sums_of_parts(labels, counts, marked)
     is_total = marked.any(1)
@@ -85,7 +91,9 @@ def without_totals(table: Columns, keys: list[Hashable], count: Hashable) -> Col
         )
     if not is_total.any():
         return table
-    warn(f"Skipped {is_total.sum():,} rows of totals (row {some(table.frame.index[is_total])}).")
+    warn(
+        f"Skipped {is_total.sum():,} rows of totals (row {some(table.frame.index[is_total])})."
+    )
     kept = Columns(table.frame[~is_total])
     kept.keys = table.keys
     return kept

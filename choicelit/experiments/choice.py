@@ -53,14 +53,23 @@ class Budget:
 
 FULL = Budget(
     trials={"flights": 12, "expedia": 12}
-    | dict.fromkeys(["swissmetro", "sfwork", "car", "electricity", "modecanada", "travelmode"], 5),
+    | dict.fromkeys(
+        ["swissmetro", "sfwork", "car", "electricity", "modecanada", "travelmode"], 5
+    ),
     figures=("flights", "swissmetro"),
     ablations=("flights", "expedia", "swissmetro", "sfwork", "car"),
     splits=10,
     sample=10_000,
     dimensions=(1, 2, 4, 8, 24),
 )
-QUICK = Budget({"swissmetro": 2, "compromise": 2}, ("swissmetro",), ("swissmetro",), 3, 600, (1, 4, 24))
+QUICK = Budget(
+    {"swissmetro": 2, "compromise": 2},
+    ("swissmetro",),
+    ("swissmetro",),
+    3,
+    600,
+    (1, 4, 24),
+)
 
 _PRICE_AND_QUALITY = {
     "flights": ("log_price", None),
@@ -91,9 +100,17 @@ def models(data: str) -> dict[str, ChoiceModel]:
         "AdaRank": AdaRank(),
         "Deep Sets": DeepSets(),
     }
-    found |= {"Price/Quality": PriceQuality(*_PRICE_AND_QUALITY[data])} if data in _PRICE_AND_QUALITY else {}
+    found |= (
+        {"Price/Quality": PriceQuality(*_PRICE_AND_QUALITY[data])}
+        if data in _PRICE_AND_QUALITY
+        else {}
+    )
     found |= {"Random": RandomChoice(), "Context logit": ContextLogit()}
-    return found | ({"LightGBM": BoostedTrees()} if find_spec("lightgbm") else {}) | {DEFAULT: SDA()}
+    return (
+        found
+        | ({"LightGBM": BoostedTrees()} if find_spec("lightgbm") else {})
+        | {DEFAULT: SDA()}
+    )
 
 
 ABLATIONS: dict[str, tuple[Callable[..., SDA], dict[str, dict[str, Any]]]] = {
@@ -123,43 +140,74 @@ ABLATIONS: dict[str, tuple[Callable[..., SDA], dict[str, dict[str, Any]]]] = {
 
 # %% ../../nbs/experiments/choice.ipynb #2e92116e
 SEED = 8000
-_RANGES: dict[type, dict[str, tuple[float, float]]] = {  # the other models have those of `tune`
-    NeuralModel: {"learning_rate": (2e-3, 3e-2), "weight_decay": (1e-5, 1e-1), "dropout": (0.0, 0.5)},
+_RANGES: dict[
+    type, dict[str, tuple[float, float]]
+] = {  # the other models have those of `tune`
+    NeuralModel: {
+        "learning_rate": (2e-3, 3e-2),
+        "weight_decay": (1e-5, 1e-1),
+        "dropout": (0.0, 0.5),
+    },
     BoostedTrees: {"learning_rate": (0.05, 0.3), "l2": (0.1, 100.0)},
     ContextLogit: {},  # it chooses its own prior
 }
 _BANDS = {"2–3": 3, "4–5": 5, "6–10": 10, "11–20": 20, "21–30": 30, "31+": np.inf}
 
 
-def _fit(data: Choices, model: ChoiceModel, split: int, sample: int, trials: int) -> tuple[ChoiceModel, Choices]:
+def _fit(
+    data: Choices, model: ChoiceModel, split: int, sample: int, trials: int
+) -> tuple[ChoiceModel, Choices]:
     """The model, tuned on one split, and that split's test sets."""
-    train, valid, test = paper_split(data, sample, np.random.default_rng([SEED, split]), SEED + split)
+    train, valid, test = paper_split(
+        data, sample, np.random.default_rng([SEED, split]), SEED + split
+    )
     if "device" in model.get_params():
         model = type(model)(**model.get_params() | {"device": "cpu"})
-    ranges = next((ranges for kind, ranges in _RANGES.items() if isinstance(model, kind)), None)
-    return tune(model, train, valid, trials=trials, ranges=ranges, random_state=SEED + split).model, test
+    ranges = next(
+        (ranges for kind, ranges in _RANGES.items() if isinstance(model, kind)), None
+    )
+    return tune(
+        model, train, valid, trials=trials, ranges=ranges, random_state=SEED + split
+    ).model, test
 
 
 def by_size(data: Choices, **settings: Any) -> Rows:
     """The four measures on all the test sets, and on those of each size."""
     model, test = _fit(data, **settings)
-    scores, band = score_sets(model, test), np.searchsorted(list(_BANDS.values()), test.sizes)
-    parts = {"all": scores} | {name: scores[band == k] for k, name in enumerate(_BANDS) if (band == k).any()}
-    return [{"sizes": name, "sets": len(part), **part.mean()} for name, part in parts.items()]
+    scores, band = (
+        score_sets(model, test),
+        np.searchsorted(list(_BANDS.values()), test.sizes),
+    )
+    parts = {"all": scores} | {
+        name: scores[band == k] for k, name in enumerate(_BANDS) if (band == k).any()
+    }
+    return [
+        {"sizes": name, "sets": len(part), **part.mean()}
+        for name, part in parts.items()
+    ]
 
 
 def measures(data: Choices, kappa: bool = False, **settings: Any) -> Rows:
     """The four measures, and if asked for, the violation capacity."""
     model, test = _fit(data, **settings)
-    return [{**score_sets(model, test).mean()} | ({"kappa": violations(model, test).mean()} if kappa else {})]
+    return [
+        {**score_sets(model, test).mean()}
+        | ({"kappa": violations(model, test).mean()} if kappa else {})
+    ]
 
 
 def overlap(data: Choices, rivals: dict[str, ChoiceModel], **settings: Any) -> Rows:
     """The test sets, grouped by which models get them `right`, with each model's mean κ on each group."""
     fits = {name: _fit(data, model, **settings) for name, model in rivals.items()}
-    right = pd.DataFrame({name: score_sets(*fit)["top1"] > 0.5 for name, fit in fits.items()})
-    groups = pd.DataFrame({name: violations(*fit) for name, fit in fits.items()}).groupby(
-        np.array([" + ".join(right.columns[row]) or "nobody" for row in right.to_numpy()])
+    right = pd.DataFrame(
+        {name: score_sets(*fit)["top1"] > 0.5 for name, fit in fits.items()}
+    )
+    groups = pd.DataFrame(
+        {name: violations(*fit) for name, fit in fits.items()}
+    ).groupby(
+        np.array(
+            [" + ".join(right.columns[row]) or "nobody" for row in right.to_numpy()]
+        )
     )
     return [{"right": name, "sets": len(part), **part.mean()} for name, part in groups]
 
@@ -167,19 +215,32 @@ def overlap(data: Choices, rivals: dict[str, ChoiceModel], **settings: Any) -> R
 def construction(_: None, levels: int, gates: int, run: int) -> Rows:
     """Theorem 1's aggregator on a random universe of ten items, tried on every set."""
     rng = np.random.default_rng([SEED, run])
-    scores = [rng.permutation(10), *(rng.permutation(10) % levels for _ in range(gates))]
+    scores = [
+        rng.permutation(10),
+        *(rng.permutation(10) % levels for _ in range(gates)),
+    ]
     regions = [np.where(rng.permutation(10) < 7, 1, -1) for _ in range(gates)]
-    sets, wrong = misranked(z := build_aggregator(scores, regions), scores, regions).sum(0)
+    sets, wrong = misranked(
+        z := build_aggregator(scores, regions), scores, regions
+    ).sum(0)
     return [{"dimension": z.shape[1], "sets": sets, "misranked": wrong}]
 
 
 def bound(_: None, kind: str, sets: int) -> Rows:
     """The bound of Theorem 2 or 3, beside the gaps of a class that is fitted to noise."""
     gaps = theory.generalization_gap(kind, sets, 8, 4, random_state=SEED)
-    return [{"bound": theory.class_bound(kind, sets, 8, 4), "gap": gaps.mean(), "worst gap": gaps.max()}]
+    return [
+        {
+            "bound": theory.class_bound(kind, sets, 8, 4),
+            "gap": gaps.mean(),
+            "worst gap": gaps.max(),
+        }
+    ]
 
 # %% ../../nbs/experiments/choice.ipynb #d9e63a27
-def _sources(budget: Budget, expedia: Any, outbrain: Any) -> dict[str, tuple[Choices, int]]:
+def _sources(
+    budget: Budget, expedia: Any, outbrain: Any
+) -> dict[str, tuple[Choices, int]]:
     """Each data set, with its number of trials. Kaggle files take the place of all the others."""
     readers: dict[str, Any] = {
         "expedia_kaggle": (read_expedia, expedia, 10),
@@ -187,46 +248,96 @@ def _sources(budget: Budget, expedia: Any, outbrain: Any) -> dict[str, tuple[Cho
     }
     kaggle = {
         name: (
-            read(path, max_items=most, sample=budget.splits * budget.sample, random_state=SEED),
+            read(
+                path,
+                max_items=most,
+                sample=budget.splits * budget.sample,
+                random_state=SEED,
+            ),
             max(budget.trials.values()),
         )
         for name, (read, path, most) in readers.items()
         if path
     }
     return kaggle or {
-        name: (simulate_choices(name, random_state=SEED) if name == "compromise" else datasets.load(name), trials)
+        name: (
+            simulate_choices(name, random_state=SEED)
+            if name == "compromise"
+            else datasets.load(name),
+            trials,
+        )
         for name, trials in budget.trials.items()
     }
 
 
 def plan(
-    budget: Budget, expedia: str | os.PathLike[str] | None = None, outbrain: str | os.PathLike[str] | None = None
+    budget: Budget,
+    expedia: str | os.PathLike[str] | None = None,
+    outbrain: str | os.PathLike[str] | None = None,
 ) -> Iterator[Task]:
     """Every task of the choice experiments."""
     own = bool(expedia or outbrain)
-    for (name, (data, trials)), split in product(_sources(budget, expedia, outbrain).items(), range(budget.splits)):
-        labels, untuned = {"data": name, "split": split}, {"split": split, "sample": budget.sample, "trials": 1}
+    for (name, (data, trials)), split in product(
+        _sources(budget, expedia, outbrain).items(), range(budget.splits)
+    ):
+        labels, untuned = (
+            {"data": name, "split": split},
+            {"split": split, "sample": budget.sample, "trials": 1},
+        )
         for label, model in (table := models(name)).items():
-            settings = untuned | {"model": model, "trials": {DEFAULT: 1, "SDA+": -(-trials // 3)}.get(label, trials)}
+            settings = untuned | {
+                "model": model,
+                "trials": {DEFAULT: 1, "SDA+": -(-trials // 3)}.get(label, trials),
+            }
             yield Task("scores", labels | {"model": label}, by_size, data, settings)
         if own or name in budget.figures:
-            forms = {("SDA", size): SDA.paper(dimension=size) for size in budget.dimensions}
+            forms = {
+                ("SDA", size): SDA.paper(dimension=size) for size in budget.dimensions
+            }
             for classic, parts in CLASSICS.items():
-                if (nests := _NESTS.get(name) if parts["w"] == "nested" else None) or parts["w"] != "nested":
+                if (
+                    nests := _NESTS.get(name) if parts["w"] == "nested" else None
+                ) or parts["w"] != "nested":
                     for size in [1] if "dimension" in parts else budget.dimensions:
-                        forms[classic, size] = SDA.classic(classic, dimension=size, nests=nests)
+                        forms[classic, size] = SDA.classic(
+                            classic, dimension=size, nests=nests
+                        )
             for (label, size), model in forms.items():
                 settings = untuned | {"model": model, "kappa": label == "SDA"}
-                yield Task("dimensions", labels | {"model": label, "dimension": size}, measures, data, settings)
+                yield Task(
+                    "dimensions",
+                    labels | {"model": label, "dimension": size},
+                    measures,
+                    data,
+                    settings,
+                )
             rivals = {label: table[label] for label in ("MNL", "Deep Sets", "SDA")}
-            yield Task("overlap", labels, overlap, data, untuned | {"rivals": rivals, "trials": min(trials, 5)})
+            yield Task(
+                "overlap",
+                labels,
+                overlap,
+                data,
+                untuned | {"rivals": rivals, "trials": min(trials, 5)},
+            )
         if own or name in budget.ablations:
             for label, (build, changes) in ABLATIONS.items():
                 for change, parts in ({"none": {}} | changes).items():
                     settings = untuned | {"model": build(**parts)}
-                    yield Task("ablations", labels | {"model": label, "change": change}, measures, data, settings)
+                    yield Task(
+                        "ablations",
+                        labels | {"model": label, "change": change},
+                        measures,
+                        data,
+                        settings,
+                    )
     for levels, gates, run in product((2, 10), (1, 2, 3), range(budget.splits)):
         settings = {"levels": levels, "gates": gates, "run": run}
         yield Task("construction", settings, construction, None, settings)
     for kind, sets in product(("weights", "representations"), (100, 400, 1600)):
-        yield Task("bounds", {"kind": kind, "sets": sets}, bound, None, {"kind": kind, "sets": sets})
+        yield Task(
+            "bounds",
+            {"kind": kind, "sets": sets},
+            bound,
+            None,
+            {"kind": kind, "sets": sets},
+        )

@@ -12,7 +12,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from .estimates import Claim, Estimate, about, above, below, mean_of
+from choicelit.experiments.estimates import (
+    Claim,
+    Estimate,
+    about,
+    above,
+    below,
+    mean_of,
+)
 from .records import Tables, aggregate, pick, reported
 from .tables import BASELINES, OVERLAP, by_split, significance
 
@@ -24,27 +31,47 @@ def _accuracy(tables: Tables, data: str) -> Estimate:
 def _lead(tables: Tables, model: str, rival: str, data: str | None = None) -> Estimate:
     """In top-1, on one data set, or on average over them all."""
     if data:
-        return mean_of(100 * ((top1 := by_split(tables, data))[model] - top1[rival]), OVERLAP)
-    return mean_of([_lead(tables, model, rival, name).value for name in tables["scores"]["data"].unique()])
+        return mean_of(
+            100 * ((top1 := by_split(tables, data))[model] - top1[rival]), OVERLAP
+        )
+    return mean_of(
+        [
+            _lead(tables, model, rival, name).value
+            for name in tables["scores"]["data"].unique()
+        ]
+    )
 
 
 def _least_lead(tables: Tables) -> Estimate:
     """SDA's least favourable comparison, with an interval that allows for having looked at them all."""
-    scores = [100 * by_split(tables, data) for data in tables["scores"]["data"].unique()]
-    leads = [top1["SDA"] - top1[rival] for top1 in scores for rival in top1.filter(BASELINES)]
+    scores = [
+        100 * by_split(tables, data) for data in tables["scores"]["data"].unique()
+    ]
+    leads = [
+        top1["SDA"] - top1[rival] for top1 in scores for rival in top1.filter(BASELINES)
+    ]
     found = np.array([mean_of(lead, OVERLAP, 1 - 0.05 / len(leads)) for lead in leads])
     return Estimate(*found[found.sum(1).argmin()])
 
 
 def _largest_p(tables: Tables, column: str) -> Estimate:
-    return Estimate(significance(tables).xs("top1", level="measure")[column].max(skipna=False))
+    return Estimate(
+        significance(tables).xs("top1", level="measure")[column].max(skipna=False)
+    )
 
 
-def _over_figures(table: str, measure: Callable[[pd.DataFrame], float]) -> Callable[[Tables], Estimate]:
+def _over_figures(
+    table: str, measure: Callable[[pd.DataFrame], float]
+) -> Callable[[Tables], Estimate]:
     """A measure of one split of one data set, averaged over the data sets and then over the splits."""
 
     def estimate(tables: Tables) -> Estimate:
-        found = pd.Series({key: measure(rows) for key, rows in tables[table].groupby(["split", "data"])})
+        found = pd.Series(
+            {
+                key: measure(rows)
+                for key, rows in tables[table].groupby(["split", "data"])
+            }
+        )
         return mean_of(aggregate(found.groupby(level=0)), OVERLAP)
 
     return estimate
@@ -61,9 +88,19 @@ def _on_classics(rows: pd.DataFrame) -> float:
 
 def _early_share(tables: Tables) -> Estimate:
     """A ratio of two gains, with its interval by the delta method."""
-    whole = _over_figures("dimensions", lambda rows: _curve(rows)[24] - _curve(rows)[1])(tables).value
-    share = _over_figures("dimensions", lambda rows: _curve(rows)[4] - _curve(rows)[1])(tables).value / whole
-    rest = _over_figures("dimensions", lambda rows: _curve(rows)[[4, 24, 1]] @ np.array([1, -share, share - 1]))(tables)
+    whole = _over_figures(
+        "dimensions", lambda rows: _curve(rows)[24] - _curve(rows)[1]
+    )(tables).value
+    share = (
+        _over_figures("dimensions", lambda rows: _curve(rows)[4] - _curve(rows)[1])(
+            tables
+        ).value
+        / whole
+    )
+    rest = _over_figures(
+        "dimensions",
+        lambda rows: _curve(rows)[[4, 24, 1]] @ np.array([1, -share, share - 1]),
+    )(tables)
     return Estimate(share, rest.uncertainty / abs(whole))
 
 
@@ -72,8 +109,13 @@ def _kappa(rows: pd.DataFrame, model: str) -> float:
 
 
 def _where_the_logit_errs(rows: pd.DataFrame) -> float:
-    mine, shared = rows[rows["right"].str.contains("SDA")], rows["right"].str.contains("MNL")
-    return _kappa(mine[~shared[mine.index]], "SDA") - _kappa(mine[shared[mine.index]], "SDA")
+    mine, shared = (
+        rows[rows["right"].str.contains("SDA")],
+        rows["right"].str.contains("MNL"),
+    )
+    return _kappa(mine[~shared[mine.index]], "SDA") - _kappa(
+        mine[shared[mine.index]], "SDA"
+    )
 
 
 def _printed_lead(_: Tables) -> Estimate:
@@ -86,13 +128,23 @@ def _impossible_ranks(_: Tables) -> Estimate:
 
 
 def _published(data: str) -> Claim:
-    value, error = pick(reported("table_1"), data=data, model="SDA")[["top1", "top1 se"]].iloc[0]
-    note = "The data are private." if data == "Amadeus" else f"Needs Kaggle's files: see the option `--{data.lower()}`."
+    value, error = pick(reported("table_1"), data=data, model="SDA")[
+        ["top1", "top1 se"]
+    ].iloc[0]
+    note = (
+        "The data are private."
+        if data == "Amadeus"
+        else f"Needs Kaggle's files: see the option `--{data.lower()}`."
+    )
     measure = partial(_accuracy, data=f"{data.lower()}_kaggle")
-    return Claim(f"SDA's top-1 accuracy on {data}", about(value, 2 * error), measure, note)
+    return Claim(
+        f"SDA's top-1 accuracy on {data}", about(value, 2 * error), measure, note
+    )
 
 # %% ../../nbs/experiments/choice_claims.ipynb #0ce956de
-_ELSEWHERE = "Points of top-1, on average over our data sets, which are not the paper's."
+_ELSEWHERE = (
+    "Points of top-1, on average over our data sets, which are not the paper's."
+)
 _FIGURES = "On the data sets of our Figures 3 and 4, which are not the paper's."
 
 CLAIMS = [
@@ -109,8 +161,18 @@ CLAIMS = [
         lambda t: _lead(t, "SDA", "MNL", "expedia"),
         "Points of top-1, on 2,000 Expedia searches with a few of their features.",
     ),
-    Claim("SDA beats MNL in general", above(0), lambda t: _lead(t, "SDA", "MNL"), _ELSEWHERE),
-    Claim("SDA beats Deep Sets", above(0), lambda t: _lead(t, "SDA", "Deep Sets"), _ELSEWHERE),
+    Claim(
+        "SDA beats MNL in general",
+        above(0),
+        lambda t: _lead(t, "SDA", "MNL"),
+        _ELSEWHERE,
+    ),
+    Claim(
+        "SDA beats Deep Sets",
+        above(0),
+        lambda t: _lead(t, "SDA", "Deep Sets"),
+        _ELSEWHERE,
+    ),
     Claim(
         "SDA+ beats SDA",
         above(0),
@@ -154,11 +216,15 @@ CLAIMS = [
         _over_figures("dimensions", lambda rows: _curve(rows)[24] - _curve(rows)[1]),
         f"Points of top-1 from ℓ = 1 to 24. {_FIGURES}",
     ),
-    Claim("Most of that gain is there by ℓ = 4", about(0.9, 0.05), _early_share, _FIGURES),
+    Claim(
+        "Most of that gain is there by ℓ = 4", about(0.9, 0.05), _early_share, _FIGURES
+    ),
     Claim(
         "Accuracy and κ rise together",
         above(0),
-        _over_figures("dimensions", lambda rows: _curve(rows).corr(_curve(rows, "kappa"))),
+        _over_figures(
+            "dimensions", lambda rows: _curve(rows).corr(_curve(rows, "kappa"))
+        ),
         f"Their correlation over ℓ. {_FIGURES}",
     ),
     Claim(
@@ -170,7 +236,9 @@ CLAIMS = [
     Claim(
         "Deep Sets violates IIA more than SDA does",
         above(0),
-        _over_figures("overlap", lambda rows: _kappa(rows, "Deep Sets") - _kappa(rows, "SDA")),
+        _over_figures(
+            "overlap", lambda rows: _kappa(rows, "Deep Sets") - _kappa(rows, "SDA")
+        ),
         f"The difference in κ. {_FIGURES}",
     ),
     Claim(
@@ -190,13 +258,18 @@ CLAIMS = [
     Claim(
         "Theorems 2 and 3 bound the generalization gap",
         below(1),
-        lambda t: Estimate((t["bounds"]["worst gap"] / t["bounds"]["bound"]).max(skipna=False)),
+        lambda t: Estimate(
+            (t["bounds"]["worst gap"] / t["bounds"]["bound"]).max(skipna=False)
+        ),
         "The largest ratio of a gap to its bound.",
     ),
     Claim(
         "Random guessing's top-5 accuracy, on sets of at most 10 items",
         about(32.87, 1.2),
-        lambda t: Estimate(100 * pick(t["scores"], model="Random", sizes="6–10")["top5"].min(skipna=False)),
+        lambda t: Estimate(
+            100
+            * pick(t["scores"], model="Random", sizes="6–10")["top5"].min(skipna=False)
+        ),
         "Our least, on sets of 6 to 10 items. It cannot be under 50, so the printed cells probably hold another "
         "measure.",
     ),

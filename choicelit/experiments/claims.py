@@ -26,7 +26,11 @@ def verdict(reported: Reported, ours: Estimate) -> str:
     return "reproduced" if settled and np.isfinite(ours.value) else "not testable here"
 
 # %% ../../nbs/05_experiments.ipynb #c9ab9f06
-_CLAIMS = {"choice": choice_claims.CLAIMS, "iia": iia_claims.CLAIMS, "mcda": mcda_claims.CLAIMS}
+_CLAIMS = {
+    "choice": choice_claims.CLAIMS,
+    "iia": iia_claims.CLAIMS,
+    "mcda": mcda_claims.CLAIMS,
+}
 
 
 def _judge(claim: Claim, tables: Tables) -> dict[str, object]:
@@ -52,6 +56,16 @@ def ledger(folder: Folder = None) -> pd.DataFrame:
 
     It is computed from the results that ship with the package, or from those that `reproduce` wrote to `folder`.
     """
-    finished = [paper for paper in PAPERS if (folder_of(paper, folder) / "provenance.json").is_file()]
+    finished = [
+        paper
+        for paper in PAPERS
+        if (folder_of(paper, folder) / "provenance.json").is_file()
+    ]
     tables = {paper: results(paper, folder) for paper in finished or PAPERS}
-    return pd.DataFrame([{"paper": paper} | _judge(c, tables[paper]) for paper in tables for c in _CLAIMS[paper]])
+    return pd.DataFrame(
+        [
+            {"paper": paper} | _judge(c, tables[paper])
+            for paper in tables
+            for c in _CLAIMS[paper]
+        ]
+    )

@@ -29,7 +29,9 @@ def mean_of(values: Any, overlap: float = 0.0, level: float = 0.95) -> Estimate:
     if len(values) < 2:
         return Estimate(values[0] if len(values) else np.nan, np.nan)
     error = values.std(ddof=1) * np.sqrt(1 / len(values) + overlap)
-    return Estimate(values.mean(), stats.t.ppf((1 + level) / 2, len(values) - 1) * error)
+    return Estimate(
+        values.mean(), stats.t.ppf((1 + level) / 2, len(values) - 1) * error
+    )
 
 
 def rate_of(p_values: Any, level: Any = 0.05) -> Estimate:
@@ -38,7 +40,10 @@ def rate_of(p_values: Any, level: Any = 0.05) -> Estimate:
     if not len(p) or np.isnan(p).any():
         return Estimate(np.nan, np.nan)
     test = stats.binomtest(int(np.sum(p <= level)), len(p))
-    return Estimate(test.statistic, np.abs(np.subtract(test.proportion_ci(method="wilson"), test.statistic)).max())
+    return Estimate(
+        test.statistic,
+        np.abs(np.subtract(test.proportion_ci(method="wilson"), test.statistic)).max(),
+    )
 
 # %% ../../nbs/experiments/estimates.ipynb #5b3208bd
 class Reported(NamedTuple):
@@ -52,7 +57,12 @@ class Reported(NamedTuple):
 
 def about(value: float, slack: float = 0.0) -> Reported:
     """A figure, give or take `slack`."""
-    return Reported(f"{value:.4g}" + f" ± {slack:.2g}" * bool(slack), value - slack, value + slack, True)
+    return Reported(
+        f"{value:.4g}" + f" ± {slack:.2g}" * bool(slack),
+        value - slack,
+        value + slack,
+        True,
+    )
 
 
 def above(value: float) -> Reported:

@@ -27,9 +27,15 @@ from .tables import ablations, by_size, means, slide_18
 _MARKERS = "os^Dv<>PX"
 
 
-def _panels(rows: int, columns: int, width: float = 4.2, height: float = 3.1) -> tuple[Figure, np.ndarray]:
+def _panels(
+    rows: int, columns: int, width: float = 4.2, height: float = 3.1
+) -> tuple[Figure, np.ndarray]:
     figure, grid = plt.subplots(
-        rows, columns, figsize=(width * columns, height * rows), layout="constrained", squeeze=False
+        rows,
+        columns,
+        figsize=(width * columns, height * rows),
+        layout="constrained",
+        squeeze=False,
     )
     for ax in grid.flat:
         axes(ax)
@@ -37,10 +43,16 @@ def _panels(rows: int, columns: int, width: float = 4.2, height: float = 3.1) ->
 
 
 def _labelled(figure: Any) -> dict[str, Any]:
-    return {label: line for ax in figure.axes for line, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    return {
+        label: line
+        for ax in figure.axes
+        for line, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
 
 
-def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool = True) -> None:
+def _lines(
+    ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool = True
+) -> None:
     """The mean of `y` against `x`, with a line for each value of `by`. A value has one look in all the panels."""
     for name, rows in table.groupby(by, sort=False):
         k = [*_labelled(ax.figure), name].index(name)
@@ -56,12 +68,25 @@ def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, by: str, bands: bool =
             label=name,
         )
         if bands:
-            ax.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
+            ax.fill_between(
+                mean.index,
+                mean - error,
+                mean + error,
+                color=colour,
+                alpha=0.15,
+                linewidth=0,
+            )
 
 
 def _legend(figure: Figure, columns: int = 4) -> Figure:
     entries = _labelled(figure)
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False)
+    figure.legend(
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+    )
     return figure
 
 
@@ -72,7 +97,9 @@ def _log_x(ax: Axes, ticks: pd.Series) -> None:
 
 # %% ../../nbs/experiments/figures.ipynb #7cc4c398
 def _dimensions(tables: Tables) -> Figure:
-    figure, grid = _panels(len(groups := tables["dimensions"].groupby("data", sort=False)), 3, 3.1, 2.7)
+    figure, grid = _panels(
+        len(groups := tables["dimensions"].groupby("data", sort=False)), 3, 3.1, 2.7
+    )
     for (data, rows), (left, middle, right) in zip(groups, grid, strict=True):
         sda = pick(rows, model="SDA")
         _lines(left, rows, "dimension", "top1", "model", bands=False)
@@ -90,26 +117,63 @@ _CENTRES = {"MNL": (-0.55, 0.32), "Deep Sets": (0.55, 0.32), "SDA": (0, -0.62)}
 
 
 def _overlap(tables: Tables) -> Figure:
-    figure, grid = _panels(len(groups := tables["overlap"].groupby("data", sort=False)), 3, 2.9, 3)
+    figure, grid = _panels(
+        len(groups := tables["overlap"].groupby("data", sort=False)), 3, 2.9, 3
+    )
     x, y = np.meshgrid(*2 * [np.linspace(-1.7, 1.7, 400)])
     inside = {name: np.hypot(x - a, y - b) < 1 for name, (a, b) in _CENTRES.items()}
     for (data, rows), panels in zip(groups, grid, strict=True):
-        weighted = rows[list(_CENTRES)].mul(rows["sets"], axis=0).join(rows[["right", "sets"]])
+        weighted = (
+            rows[list(_CENTRES)].mul(rows["sets"], axis=0).join(rows[["right", "sets"]])
+        )
         totals = aggregate(weighted.groupby("right"), "sum")
-        kappa = totals[list(_CENTRES)].div(totals["sets"], axis=0).drop(index="nobody", errors="ignore")
+        kappa = (
+            totals[list(_CENTRES)]
+            .div(totals["sets"], axis=0)
+            .drop(index="nobody", errors="ignore")
+        )
         for model, ax in zip(_CENTRES, panels, strict=True):
             picture, top = np.full(x.shape, np.nan), max(0.01, kappa.max(axis=None))
             for right, value in kappa[model].items():
-                region = np.all([area == (name in right.split(" + ")) for name, area in inside.items()], axis=0)
-                picture[region], share = value, totals["sets"][right] / totals["sets"].sum()
+                region = np.all(
+                    [
+                        area == (name in right.split(" + "))
+                        for name, area in inside.items()
+                    ],
+                    axis=0,
+                )
+                picture[region], share = (
+                    value,
+                    totals["sets"][right] / totals["sets"].sum(),
+                )
                 colour = "black" if value > 0.55 * top else "white"
                 ax.text(
-                    x[region].mean(), y[region].mean(), f"{share:.0%}", ha="center", va="center", color=colour, size=9
+                    x[region].mean(),
+                    y[region].mean(),
+                    f"{share:.0%}",
+                    ha="center",
+                    va="center",
+                    color=colour,
+                    size=9,
                 )
-            image = ax.imshow(picture, "cividis", vmin=0, vmax=top, origin="lower", extent=(-1.7, 1.7, -1.7, 1.7))
+            image = ax.imshow(
+                picture,
+                "cividis",
+                vmin=0,
+                vmax=top,
+                origin="lower",
+                extent=(-1.7, 1.7, -1.7, 1.7),
+            )
             for name, (a, b) in _CENTRES.items():
                 ax.add_patch(Circle((a, b), 1, fill=False, color="0.75"))
-                ax.text(1.6 * a, b + 1.14 * np.sign(b), f"{name} right", ha="center", va="center", size=9)
+                ax.text(
+                    1.6 * a,
+                    b + 1.14 * np.sign(b),
+                    f"{name} right",
+                    ha="center",
+                    va="center",
+                    size=9,
+                )
             ax.set(title=f"{data}: κ of {model}", ylim=(-1.9, 1.7))
             ax.set_axis_off()
         figure.colorbar(image, ax=panels, label="Violation capacity κ", shrink=0.8)
@@ -120,26 +184,49 @@ def _sizes(tables: Tables) -> Figure:
     found = by_size(tables).reset_index().query("sets >= 10")  # fewer are mostly noise
     found["size"] = found["sizes"].str.extract(r"(\d+)").astype(int)
     logit = pick(found, model="MNL").set_index(["data", "size"])["nll"]
-    found["gain"] = logit.reindex(pd.MultiIndex.from_frame(found[["data", "size"]])).to_numpy() - found["nll"]
+    found["gain"] = (
+        logit.reindex(pd.MultiIndex.from_frame(found[["data", "size"]])).to_numpy()
+        - found["nll"]
+    )
     varied = found.groupby("data")["size"].nunique().nlargest(3).index
     figure, grid = _panels(2, len(varied), 3.1, 2.6)
     for data, panels in zip(varied, grid.T, strict=True):
-        rows = pick(found, data=data, model=["SDA", "MNL", "Deep Sets", "LightGBM", "choicelit's SDA"])
+        rows = pick(
+            found,
+            data=data,
+            model=["SDA", "MNL", "Deep Sets", "LightGBM", "choicelit's SDA"],
+        )
         rows = rows.assign(place=rows["size"].rank(method="dense"))
-        for ax, (y, label) in zip(panels, {"top1": "Top-1 accuracy", "gain": "NLL gained on MNL"}.items(), strict=True):
+        for ax, (y, label) in zip(
+            panels,
+            {"top1": "Top-1 accuracy", "gain": "NLL gained on MNL"}.items(),
+            strict=True,
+        ):
             _lines(ax, rows, "place", y, "model", bands=False)
-            ax.set_xticks(*rows.drop_duplicates("place")[["place", "sizes"]].T.to_numpy().tolist())
+            ax.set_xticks(
+                *rows.drop_duplicates("place")[["place", "sizes"]].T.to_numpy().tolist()
+            )
             ax.set(xlabel="Items in the set", ylabel=label, title=data)
     return _legend(figure, 5)
 
 
 def _ablations(tables: Tables) -> Figure:
-    figure, grid = _panels(1, len(groups := ablations(tables).groupby("model", sort=False)), 4.6, 4.6)
+    figure, grid = _panels(
+        1, len(groups := ablations(tables).groupby("model", sort=False)), 4.6, 4.6
+    )
     for (model, rows), ax in zip(groups, grid.flat, strict=True):
         changes, data = rows.index.unique("change"), rows.groupby("data", sort=False)
         for k, (name, part) in enumerate(data):
             place = np.arange(len(changes)) + 0.14 * (k - (len(data) - 1) / 2)
-            ax.errorbar(part["rise"], place, xerr=part["uncertainty"], fmt=_MARKERS[k], ms=4, lw=1, label=name)
+            ax.errorbar(
+                part["rise"],
+                place,
+                xerr=part["uncertainty"],
+                fmt=_MARKERS[k],
+                ms=4,
+                lw=1,
+                label=name,
+            )
         ax.axvline(0, color="0.6", linewidth=1)
         ax.set_yticks(range(len(changes)), changes)
         ax.set(xlabel="Rise in test NLL, with 95% interval", title=model)
@@ -149,38 +236,95 @@ def _ablations(tables: Tables) -> Figure:
 
 # %% ../../nbs/experiments/figures.ipynb #869deebf
 def _p_curves(tables: Tables, kind: str, symbol: str) -> Figure:
-    runs = pick(tables["simulations"], design="the paper's", perturbation=["none", kind])
+    runs = pick(
+        tables["simulations"], design="the paper's", perturbation=["none", kind]
+    )
     figure, ((left, right),) = _panels(1, 2)
-    for ax, y, level in ((left, "least p", 0.05 / runs["blocks"].max()), (right, "p", 0.05)):
+    for ax, y, level in (
+        (left, "least p", 0.05 / runs["blocks"].max()),
+        (right, "p", 0.05),
+    ):
         _lines(ax, runs, "scale", y, "test", bands=False)
-        ax.axhline(level, color="0.4", linewidth=1, linestyle=":", label="threshold for rejecting")
-        label = "Mean p-value of the worst block" if ax is left else "Mean p-value of the survey"
-        ax.set(xlabel=f"Size of the {kind} perturbation, {symbol}", ylabel=label, yscale="log")
+        ax.axhline(
+            level,
+            color="0.4",
+            linewidth=1,
+            linestyle=":",
+            label="threshold for rejecting",
+        )
+        label = (
+            "Mean p-value of the worst block"
+            if ax is left
+            else "Mean p-value of the survey"
+        )
+        ax.set(
+            xlabel=f"Size of the {kind} perturbation, {symbol}",
+            ylabel=label,
+            yscale="log",
+        )
         ax.set_ylim(1e-5, 1)
     return _legend(figure)
 
 
 def _rejected_blocks(tables: Tables) -> Figure:
     runs = pick(
-        tables["simulations"], design="the paper's", perturbation=["none", "additive"], scale=[0, 0.2, 0.4, 0.8]
+        tables["simulations"],
+        design="the paper's",
+        perturbation=["none", "additive"],
+        scale=[0, 0.2, 0.4, 0.8],
     )
     counts = runs.melt(["test", "scale"], list(runs.filter(regex="^at ")), "level")
-    counts = counts.assign(level=counts["level"].str[3:].astype(float), scale=counts["scale"].map("σp = {:g}".format))
+    counts = counts.assign(
+        level=counts["level"].str[3:].astype(float),
+        scale=counts["scale"].map("σp = {:g}".format),
+    )
     figure, grid = _panels(1, 3, 3.1, 3.1)
-    for (test, rows), ax in zip(counts.groupby("test", sort=False), grid.flat, strict=True):
+    for (test, rows), ax in zip(
+        counts.groupby("test", sort=False), grid.flat, strict=True
+    ):
         _lines(ax, rows, "level", "value", "scale")
-        ax.plot([0, 1], [0, runs["blocks"].max()], color="0.6", linewidth=1, linestyle=":")
+        ax.plot(
+            [0, 1], [0, runs["blocks"].max()], color="0.6", linewidth=1, linestyle=":"
+        )
         ax.set(xlabel="Threshold, α", ylabel="Blocks rejected", title=test)
     return _legend(figure)
 
 
 def _worst_block(tables: Tables) -> Figure:
-    figure, grid = _panels(1, len(groups := tables["block"].sort_values("item").groupby("question")), 3.6, 2.6)
+    figure, grid = _panels(
+        1,
+        len(groups := tables["block"].sort_values("item").groupby("question")),
+        3.6,
+        2.6,
+    )
     for (question, rows), ax in zip(groups, grid.flat, strict=True):
-        items, reach = rows["item"].astype("str"), (rows[["low", "high"]].T - rows["middle"]).abs()
-        ax.errorbar(rows["middle"], items, xerr=reach, fmt="o", label="predicted under IIA, with 95% interval")
-        ax.plot(rows["count"], items, "|", markersize=16, markeredgewidth=3, color=PALETTE[1], label="observed")
-        ax.set(xlabel="Answers", ylabel="Picture", title=f"Question {question:g}", xlim=(-2, None), ymargin=0.2)
+        items, reach = (
+            rows["item"].astype("str"),
+            (rows[["low", "high"]].T - rows["middle"]).abs(),
+        )
+        ax.errorbar(
+            rows["middle"],
+            items,
+            xerr=reach,
+            fmt="o",
+            label="predicted under IIA, with 95% interval",
+        )
+        ax.plot(
+            rows["count"],
+            items,
+            "|",
+            markersize=16,
+            markeredgewidth=3,
+            color=PALETTE[1],
+            label="observed",
+        )
+        ax.set(
+            xlabel="Answers",
+            ylabel="Picture",
+            title=f"Question {question:g}",
+            xlim=(-2, None),
+            ymargin=0.2,
+        )
     return _legend(figure)
 
 
@@ -188,11 +332,17 @@ def _block_p_values(tables: Tables) -> Figure:
     groups = pick(tables["tests"], scope="block", seed=0).groupby("survey", sort=False)
     figure, grid = _panels(1, len(groups))
     for (survey, rows), ax in zip(groups, grid.flat, strict=True):
-        p = rows.pivot(index="block", columns="test", values="p").sort_values("χ²")[rows["test"].unique()]
+        p = rows.pivot(index="block", columns="test", values="p").sort_values("χ²")[
+            rows["test"].unique()
+        ]
         for (test, column), marker in zip(p.items(), cycle(_MARKERS)):
             ax.plot(np.arange(1, len(p) + 1), column, marker, markersize=3, label=test)
         ax.plot([0, len(p) + 1], [0, 1], color="0.6", linewidth=1, linestyle=":")
-        ax.set(xlabel="Blocks, in order of their χ² p-value", ylabel="p-value", title=survey)
+        ax.set(
+            xlabel="Blocks, in order of their χ² p-value",
+            ylabel="p-value",
+            title=survey,
+        )
         ax.locator_params("x", integer=True)
     return _legend(figure)
 
@@ -200,13 +350,25 @@ def _block_p_values(tables: Tables) -> Figure:
 def _densities(fits: pd.DataFrame, names: pd.Series) -> Figure:
     """Posteriors, from their quantiles. Those of the fits that share a name are averaged."""
     figure, (panels,) = _panels(1, 2)
-    labels = {"sigma": "σ, the spread of the scores", "scale": "σp or σm, the size of the perturbations"}
+    labels = {
+        "sigma": "σ, the spread of the scores",
+        "scale": "σp or σm, the size of the perturbations",
+    }
     for ax, (parameter, label) in zip(panels, labels.items(), strict=True):
         rows = pick(fits, parameter=parameter)
-        quantiles = aggregate(rows.filter(regex="^q0").groupby(names, sort=False)).dropna()
+        quantiles = aggregate(
+            rows.filter(regex="^q0").groupby(names, sort=False)
+        ).dropna()
         steps = np.diff(quantiles.columns.str[1:].astype(float))
         for (name, edges), colour in zip(quantiles.iterrows(), cycle(PALETTE)):
-            ax.stairs(steps / np.diff(edges), edges.to_numpy(), fill=True, alpha=0.5, color=colour, label=name)
+            ax.stairs(
+                steps / np.diff(edges),
+                edges.to_numpy(),
+                fill=True,
+                alpha=0.5,
+                color=colour,
+                label=name,
+            )
         ax.set(xlabel=label, ylabel="Posterior density")
     return _legend(figure, 3)
 
@@ -214,7 +376,8 @@ def _densities(fits: pd.DataFrame, names: pd.Series) -> Figure:
 def _survey_posteriors(tables: Tables) -> Figure:
     fits = tables["fits"]
     fits = fits[
-        ~fits["perturb_widest"] | fits["perturb_widest"].groupby(fits["survey"]).transform("all")
+        ~fits["perturb_widest"]
+        | fits["perturb_widest"].groupby(fits["survey"]).transform("all")
     ]  # as published
     return _densities(fits, fits["survey"] + ", " + fits["model"])
 
@@ -227,7 +390,9 @@ def _simulated_posteriors(tables: Tables) -> Figure:
 def _information(tables: Tables) -> Figure:
     figure, ((ax,),) = _panels(1, 1, 5.6, 2.8)
     ax.hist(tables["information"]["information"], 30, edgecolor="white")
-    ax.set(xlabel="Information content of a participant's answers", ylabel="Participants")
+    ax.set(
+        xlabel="Information content of a participant's answers", ylabel="Participants"
+    )
     return figure
 
 # %% ../../nbs/experiments/figures.ipynb #264eac81
@@ -240,8 +405,20 @@ def _against_the_slide(tables: Tables) -> Figure:
         ax.plot(rows["slide"], rows["error"], "o", markersize=4, alpha=0.8)
         ax.text(2, 32, "not in this run" * rows.empty)
         for _, row in pick(rows, share=50).query("abs(error - slide) > 3.5").iterrows():
-            ax.annotate(row["data"], (row["slide"], row["error"]), (-12, 6), textcoords="offset points", size=8)
-        ax.set(xlabel="Error on slide 18, %", ylabel="Our error, %", title=learner, xlim=(0, 35), ylim=(0, 35))
+            ax.annotate(
+                row["data"],
+                (row["slide"], row["error"]),
+                (-12, 6),
+                textcoords="offset points",
+                size=8,
+            )
+        ax.set(
+            xlabel="Error on slide 18, %",
+            ylabel="Our error, %",
+            title=learner,
+            xlim=(0, 35),
+            ylim=(0, 35),
+        )
     return figure
 
 
@@ -249,14 +426,26 @@ def _retrieval(tables: Tables) -> Figure:
     figure, (panels,) = _panels(1, 2)
     labels = {"error": "Error of the curves", "seconds": "CPU seconds for a fit"}
     for ax, (y, label) in zip(panels, labels.items(), strict=True):
-        _lines(ax, means(tables["retrieval"], ["learner", "cases"], [y]).reset_index(), "cases", y, "learner", False)
+        _lines(
+            ax,
+            means(tables["retrieval"], ["learner", "cases"], [y]).reset_index(),
+            "cases",
+            y,
+            "learner",
+            False,
+        )
         _log_x(ax, tables["retrieval"]["cases"])
         ax.set(xlabel="Cases in the ranking", ylabel=label, yscale="log")
     return _legend(figure)
 
 # %% ../../nbs/experiments/figures.ipynb #dbfb8d6b
 FIGURES: dict[str, dict[str, Callable[[Tables], Figure]]] = {
-    "choice": {"figure_3": _dimensions, "figure_4": _overlap, "by_size": _sizes, "ablations": _ablations},
+    "choice": {
+        "figure_3": _dimensions,
+        "figure_4": _overlap,
+        "by_size": _sizes,
+        "ablations": _ablations,
+    },
     "iia": {
         "figure_1": partial(_p_curves, kind="additive", symbol="σp"),
         "figure_2": _rejected_blocks,
@@ -275,5 +464,7 @@ def figure(paper: str, name: str, folder: Folder = None) -> Figure:
     """One figure of a work, numbered as it is there: `figure("iia", "figure_1")`."""
     tables = results(paper, folder)
     if name not in FIGURES[paper]:
-        raise ValueError(f"The figures for {paper!r} are {some(FIGURES[paper], 20)}, not {name!r}.")
+        raise ValueError(
+            f"The figures for {paper!r} are {some(FIGURES[paper], 20)}, not {name!r}."
+        )
     return FIGURES[paper][name](tables)

@@ -42,17 +42,44 @@ class Budget:
     seeds: int  # repeats of a Monte Carlo estimate on one survey
 
 
-FULL = Budget(True, 100, (0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.8), runs=30, many=100, fits=10, seeds=3)
+FULL = Budget(
+    True,
+    100,
+    (0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.8),
+    runs=30,
+    many=100,
+    fits=10,
+    seeds=3,
+)
 QUICK = Budget(False, 20, (0.2, 0.4, 0.8), runs=3, many=3, fits=2, seeds=1)
 
-LEVELS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 0.99)  # the thresholds of Figure 2
-DESIGNS = {"the paper's": 30, "10 answers": 10, "uneven": (100, 5, 5, 5, 5)}  # answers to each question
+LEVELS = (
+    0.001,
+    0.01,
+    0.05,
+    0.1,
+    0.2,
+    0.4,
+    0.6,
+    0.8,
+    0.9,
+    0.99,
+)  # the thresholds of Figure 2
+DESIGNS = {
+    "the paper's": 30,
+    "10 answers": 10,
+    "uneven": (100, 5, 5, 5, 5),
+}  # answers to each question
 SEED = 8000
 
 # %% ../../nbs/experiments/iia.ipynb #5f784f28
-def _three_tests(survey: Survey, rng: np.random.Generator, draws: int = 1000) -> dict[str, Any]:
+def _three_tests(
+    survey: Survey, rng: np.random.Generator, draws: int = 1000
+) -> dict[str, Any]:
     found: dict[str, Any] = {"χ²": goodness_of_fit(survey, "asymptotic")}
-    found["PPC"] = posterior_predictive_check(posterior(survey, "iia", draws=draws, random_state=rng), random_state=rng)
+    found["PPC"] = posterior_predictive_check(
+        posterior(survey, "iia", draws=draws, random_state=rng), random_state=rng
+    )
     return found | {"exact": goodness_of_fit(survey, "exact", random_state=rng)}
 
 
@@ -60,22 +87,46 @@ def simulated_tests(_: None, seed: list[int], **design: Any) -> Rows:
     """Each test's p-value for a survey, its smallest for a block, and the blocks that it rejects at each level."""
     rng = np.random.default_rng(seed)
     return [
-        {"test": name, "p": result.p_value, "least p": (p := result.blocks["p_value"]).min(), "blocks": p.count()}
+        {
+            "test": name,
+            "p": result.p_value,
+            "least p": (p := result.blocks["p_value"]).min(),
+            "blocks": p.count(),
+        }
         | {f"at {level}": (p <= level).sum() for level in LEVELS}
-        for name, result in _three_tests(simulate_survey(**design, random_state=rng), rng).items()
+        for name, result in _three_tests(
+            simulate_survey(**design, random_state=rng), rng
+        ).items()
     ]
 
 
-def _answered(questions: pd.DataFrame, rng: np.random.Generator, clickers: int = 0, sigma_p: float = 0) -> Survey:
-    answers = simulate_answers(questions, sigma=1.6, sigma_p=sigma_p, clickers=range(clickers), random_state=rng)
+def _answered(
+    questions: pd.DataFrame,
+    rng: np.random.Generator,
+    clickers: int = 0,
+    sigma_p: float = 0,
+) -> Survey:
+    answers = simulate_answers(
+        questions,
+        sigma=1.6,
+        sigma_p=sigma_p,
+        clickers=range(clickers),
+        random_state=rng,
+    )
     return Survey.from_responses(answers)
 
 
 def _cohort(blocks: int, clickers: int, rng: np.random.Generator) -> Survey:
     """150 people, who each answer a fifth of the questions. Every question has its own target."""
-    asked = [(who, target, "abcd") for who in range(150) for target in rng.permutation(blocks)[: blocks // 5]]
+    asked = [
+        (who, target, "abcd")
+        for who in range(150)
+        for target in rng.permutation(blocks)[: blocks // 5]
+    ]
     questions = pd.DataFrame(asked, columns=["participant", "target", "options"])
-    return _answered(questions.assign(options=questions["options"].map(list)), rng, clickers)
+    return _answered(
+        questions.assign(options=questions["options"].map(list)), rng, clickers
+    )
 
 
 def simulated_people(_: None, seed: list[int], blocks: int, clickers: int) -> Rows:
@@ -83,19 +134,51 @@ def simulated_people(_: None, seed: list[int], blocks: int, clickers: int) -> Ro
     rng = np.random.default_rng(seed)
     survey = _cohort(blocks, clickers, rng)
     methods = ("ppc", "permutation")
-    return [{"test": name, "p": homogeneity(survey, name, draws=999, random_state=rng).p_value} for name in methods]
+    return [
+        {
+            "test": name,
+            "p": homogeneity(survey, name, draws=999, random_state=rng).p_value,
+        }
+        for name in methods
+    ]
 
 # %% ../../nbs/experiments/iia.ipynb #bb1b6bc8
-QUANTILES = (0.001, 0.005, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 0.995, 0.999)
+QUANTILES = (
+    0.001,
+    0.005,
+    0.01,
+    0.025,
+    *np.arange(1, 20) / 20,
+    0.975,
+    0.99,
+    0.995,
+    0.999,
+)
 
 
 def _summaries(post: Posterior, rng: np.random.Generator) -> Rows:
-    sigma, scale = (post.idata.posterior[name].to_numpy().ravel() for name in post.summary.index)
+    sigma, scale = (
+        post.idata.posterior[name].to_numpy().ravel() for name in post.summary.index
+    )
     check = posterior_predictive_check(post, random_state=rng).p_value
     return [
-        {"parameter": name, "mean": draws.mean(), "ess": post.summary["ess"].min(), "check p": check}
-        | {f"q{share:g}": value for share, value in zip(QUANTILES, np.quantile(draws, QUANTILES), strict=True)}
-        for name, draws in {"sigma": sigma, "scale": scale, "ratio": scale / sigma}.items()
+        {
+            "parameter": name,
+            "mean": draws.mean(),
+            "ess": post.summary["ess"].min(),
+            "check p": check,
+        }
+        | {
+            f"q{share:g}": value
+            for share, value in zip(
+                QUANTILES, np.quantile(draws, QUANTILES), strict=True
+            )
+        }
+        for name, draws in {
+            "sigma": sigma,
+            "scale": scale,
+            "ratio": scale / sigma,
+        }.items()
     ]
 
 
@@ -103,31 +186,41 @@ def simulated_fit(_: None, seed: list[int], **design: Any) -> Rows:
     """The additive model on a simulated survey, with the priors of Appendix E.1."""
     rng = np.random.default_rng(seed)
     survey = simulate_survey(**design, random_state=rng)
-    return _summaries(posterior(survey, perturb_widest=False, priors=(1.5, 1), random_state=rng), rng)
+    return _summaries(
+        posterior(survey, perturb_widest=False, priors=(1.5, 1), random_state=rng), rng
+    )
 
 
 def survey_fit(survey: Survey, model: str, perturb_widest: bool, seed: int) -> Rows:
     """A model's posterior and its check; and for the additive model, the log10 of its Bayes factor against IIA."""
     rng = np.random.default_rng([SEED, seed])
     post = posterior(survey, model, perturb_widest=perturb_widest, random_state=rng)
-    factor = bayes_factor(post, random_state=rng).log10 if model == "additive" else np.nan
+    factor = (
+        bayes_factor(post, random_state=rng).log10 if model == "additive" else np.nan
+    )
     return [row | {"log10 factor": factor} for row in _summaries(post, rng)]
 
 # %% ../../nbs/experiments/iia.ipynb #2515e420
 def survey_tests(survey: Survey, seed: int) -> Rows:
     """Each test's p-value for the whole survey, and for each block."""
     rows = []
-    for name, result in _three_tests(survey, np.random.default_rng([SEED, seed]), draws=2500).items():
+    for name, result in _three_tests(
+        survey, np.random.default_rng([SEED, seed]), draws=2500
+    ).items():
         rows.append({"test": name, "scope": "survey", "block": 0, "p": result.p_value})
         rows += [
-            {"test": name, "scope": "block", "block": k, "p": p} for k, p in enumerate(result.blocks["p_value"], 1)
+            {"test": name, "scope": "block", "block": k, "p": p}
+            for k, p in enumerate(result.blocks["p_value"], 1)
         ]
     return rows
 
 
 def counted(survey: Survey) -> Rows:
     """How many participants, blocks and targets a survey has."""
-    people, targets = (0 if labels is None else labels.nunique() for labels in (survey.participants, survey.targets))
+    people, targets = (
+        0 if labels is None else labels.nunique()
+        for labels in (survey.participants, survey.targets)
+    )
     return [{"participants": people, "blocks": len(survey.blocks), "targets": targets}]
 
 
@@ -135,10 +228,23 @@ def worst_block(survey: Survey) -> Rows:
     """The counts of the block that fits IIA worst, with the quantiles of those that the IIA model predicts."""
     rng, result = np.random.default_rng(SEED), goodness_of_fit(survey, "asymptotic")
     cells = np.flatnonzero(result.cells["block"].isin(result.worst(1).index))
-    p = posterior(survey, "iia", random_state=rng).idata.latent["p"].to_numpy()[..., cells].reshape(-1, len(cells))
-    asked = np.bincount(survey.question, survey.count).astype(int)[survey.question[cells]]
-    low, middle, high = np.quantile(stats.binom.rvs(asked, p.astype(float), random_state=rng), [0.025, 0.5, 0.975], 0)
-    table = result.cells.iloc[cells][["item", "count"]].assign(question=pd.factorize(survey.question[cells])[0] + 1)
+    p = (
+        posterior(survey, "iia", random_state=rng)
+        .idata.latent["p"]
+        .to_numpy()[..., cells]
+        .reshape(-1, len(cells))
+    )
+    asked = np.bincount(survey.question, survey.count).astype(int)[
+        survey.question[cells]
+    ]
+    low, middle, high = np.quantile(
+        stats.binom.rvs(asked, p.astype(float), random_state=rng),
+        [0.025, 0.5, 0.975],
+        0,
+    )
+    table = result.cells.iloc[cells][["item", "count"]].assign(
+        question=pd.factorize(survey.question[cells])[0] + 1
+    )
     return table.assign(low=low, middle=middle, high=high).to_dict("records")
 
 
@@ -146,7 +252,13 @@ def cohort_test(survey: Survey, method: str, drop_outlier: bool, seed: int) -> R
     """A test of homogeneity, with or without the participant whose answers are the most surprising."""
     rng = np.random.default_rng([SEED, seed])
     if drop_outlier:
-        survey = survey.without([homogeneity(survey, draws=39, random_state=rng).participants["information"].idxmax()])
+        survey = survey.without(
+            [
+                homogeneity(survey, draws=39, random_state=rng)
+                .participants["information"]
+                .idxmax()
+            ]
+        )
     return [{"p": homogeneity(survey, method, random_state=rng).p_value}]
 
 
@@ -162,52 +274,135 @@ def _surveys(budget: Budget) -> tuple[dict[str, Survey], dict[str, Survey]]:
         rng = np.random.default_rng(SEED)
         designs = {"simulated pairs": ("abc", "abd"), "simulated blocks": LEAVE_ONE_OUT}
         surveys = {
-            name: _answered(design_survey(range(100), budget.blocks, design=design, random_state=rng), rng, sigma_p=0.4)
+            name: _answered(
+                design_survey(
+                    range(100), budget.blocks, design=design, random_state=rng
+                ),
+                rng,
+                sigma_p=0.4,
+            )
             for name, design in designs.items()
         }
         return surveys, {"simulated cohort": _cohort(budget.blocks, 1, rng)}
-    surveys = {name: datasets.load(f"similarity_{name}") for name in ("handcrafted", "randomized")}
+    surveys = {
+        name: datasets.load(f"similarity_{name}")
+        for name in ("handcrafted", "randomized")
+    }
     four = datasets.load("similarity_four_options")
     three = surveys["randomized"].without(four.participants)
-    return surveys, {"four options": four, "three options": three, "handcrafted": surveys["handcrafted"]}
+    return surveys, {
+        "four options": four,
+        "three options": three,
+        "handcrafted": surveys["handcrafted"],
+    }
 
 
 def _survey_tasks(budget: Budget) -> Iterator[Task]:
     surveys, cohorts = _surveys(budget)
     (pairs, blocks), main = surveys, next(iter(cohorts))
-    fits = [(blocks, "multiplicative", False), (pairs, "additive", True), (blocks, "additive", False)]
-    for (name, model, every), seed in product([*fits, (blocks, "additive", True)], range(budget.seeds)):
+    fits = [
+        (blocks, "multiplicative", False),
+        (pairs, "additive", True),
+        (blocks, "additive", False),
+    ]
+    for (name, model, every), seed in product(
+        [*fits, (blocks, "additive", True)], range(budget.seeds)
+    ):
         settings = {"model": model, "perturb_widest": every, "seed": seed}
-        yield Task("fits", {"survey": name} | settings, survey_fit, surveys[name], settings)
+        yield Task(
+            "fits", {"survey": name} | settings, survey_fit, surveys[name], settings
+        )
     for name, survey in surveys.items():
         yield Task("counts", {"survey": name}, counted, survey)
         for seed in range(budget.seeds):
-            yield Task("tests", {"survey": name, "seed": seed}, survey_tests, survey, {"seed": seed})
+            yield Task(
+                "tests",
+                {"survey": name, "seed": seed},
+                survey_tests,
+                survey,
+                {"seed": seed},
+            )
     yield Task("block", {"survey": pairs}, worst_block, surveys[pairs])
     yield Task("information", {"cohort": main}, information, cohorts[main])
     groups = [(main, True), *((name, False) for name in cohorts)]
-    for (name, drop), method, seed in product(groups, ("ppc", "permutation"), range(budget.seeds)):
+    for (name, drop), method, seed in product(
+        groups, ("ppc", "permutation"), range(budget.seeds)
+    ):
         settings = {"drop_outlier": drop, "method": method, "seed": seed}
-        yield Task("cohorts", {"cohort": name} | settings, cohort_test, cohorts[name], settings)
+        yield Task(
+            "cohorts", {"cohort": name} | settings, cohort_test, cohorts[name], settings
+        )
 
 
 def plan(budget: Budget) -> Iterator[Task]:
     """Every task of the IIA experiments."""
     yield from _survey_tasks(budget)
-    noise, usual = {"none": "sigma_p", "additive": "sigma_p", "multiplicative": "sigma_m"}, "the paper's"
-    cases = [(design, "none", 0.0, budget.many * (1 + (design == usual))) for design in DESIGNS]
+    noise, usual = (
+        {"none": "sigma_p", "additive": "sigma_p", "multiplicative": "sigma_m"},
+        "the paper's",
+    )
+    cases = [
+        (design, "none", 0.0, budget.many * (1 + (design == usual)))
+        for design in DESIGNS
+    ]
     for kind, scale in product(("additive", "multiplicative"), budget.scales):
-        cases.append((usual, kind, scale, budget.many if kind == "additive" and scale <= 0.3 else budget.runs))
+        cases.append(
+            (
+                usual,
+                kind,
+                scale,
+                budget.many if kind == "additive" and scale <= 0.3 else budget.runs,
+            )
+        )
     for number, (design, kind, scale, runs) in enumerate(cases):
         for run in range(runs):
-            labels = {"design": design, "perturbation": kind, "scale": scale, "run": run}
-            settings: dict[str, Any] = {"blocks": budget.blocks, "answers": DESIGNS[design], noise[kind]: scale}
-            yield Task("simulations", labels, simulated_tests, None, settings | {"seed": [SEED, 1, number, run]})
-    planted = [("none", 0.0), ("additive", 0.2), *(("multiplicative", scale) for scale in (0.1, 0.2, 0.3))]
+            labels = {
+                "design": design,
+                "perturbation": kind,
+                "scale": scale,
+                "run": run,
+            }
+            settings: dict[str, Any] = {
+                "blocks": budget.blocks,
+                "answers": DESIGNS[design],
+                noise[kind]: scale,
+            }
+            yield Task(
+                "simulations",
+                labels,
+                simulated_tests,
+                None,
+                settings | {"seed": [SEED, 1, number, run]},
+            )
+    planted = [
+        ("none", 0.0),
+        ("additive", 0.2),
+        *(("multiplicative", scale) for scale in (0.1, 0.2, 0.3)),
+    ]
     for (number, (kind, scale)), run in product(enumerate(planted), range(budget.fits)):
-        settings = {"blocks": budget.blocks, noise[kind]: scale, "seed": [SEED, 2, number, run]}
-        yield Task("recovery", {"perturbation": kind, "scale": scale, "run": run}, simulated_fit, None, settings)
+        settings = {
+            "blocks": budget.blocks,
+            noise[kind]: scale,
+            "seed": [SEED, 2, number, run],
+        }
+        yield Task(
+            "recovery",
+            {"perturbation": kind, "scale": scale, "run": run},
+            simulated_fit,
+            None,
+            settings,
+        )
     for clickers, runs in {0: budget.many, 1: budget.runs, 5: budget.runs}.items():
         for run in range(runs):
-            settings = {"blocks": budget.blocks, "clickers": clickers, "seed": [SEED, 3, clickers, run]}
-            yield Task("people", {"clickers": clickers, "run": run}, simulated_people, None, settings)
+            settings = {
+                "blocks": budget.blocks,
+                "clickers": clickers,
+                "seed": [SEED, 3, clickers, run],
+            }
+            yield Task(
+                "people",
+                {"clickers": clickers, "run": run},
+                simulated_people,
+                None,
+                settings,
+            )

@@ -12,7 +12,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .estimates import Claim, Estimate, Reported, about, above, below, mean_of, rate_of
+from choicelit.experiments.estimates import (
+    Claim,
+    Estimate,
+    Reported,
+    about,
+    above,
+    below,
+    mean_of,
+    rate_of,
+)
 from .records import Tables, pick
 
 # %% ../../nbs/experiments/iia_claims.ipynb #cb1d7962
@@ -22,27 +31,53 @@ def _sampled(p: float) -> Reported:
 
 def _p(survey: str, test: str, scope: str = "survey") -> Callable[[Tables], Estimate]:
     """The p-value of a survey, or the least of its blocks, over the seeds."""
-    return lambda t: mean_of(pick(t["tests"], survey=survey, test=test, scope=scope).groupby("seed")["p"].min())
+    return lambda t: mean_of(
+        pick(t["tests"], survey=survey, test=test, scope=scope)
+        .groupby("seed")["p"]
+        .min()
+    )
 
 
-def _fit(survey: str, column: str, parameter: str = "scale", model: str = "additive") -> Callable[[Tables], Estimate]:
+def _fit(
+    survey: str, column: str, parameter: str = "scale", model: str = "additive"
+) -> Callable[[Tables], Estimate]:
     """With the paper's convention for which questions are perturbed."""
     every = survey == "handcrafted"
     return lambda t: mean_of(
-        pick(t["fits"], survey=survey, model=model, parameter=parameter, perturb_widest=every)[column]
+        pick(
+            t["fits"],
+            survey=survey,
+            model=model,
+            parameter=parameter,
+            perturb_widest=every,
+        )[column]
     )
 
 
 def _ratio_alike(tables: Tables) -> Estimate:
-    return mean_of(pick(tables["fits"], survey="randomized", parameter="ratio", perturb_widest=True)["mean"])
+    return mean_of(
+        pick(
+            tables["fits"], survey="randomized", parameter="ratio", perturb_widest=True
+        )["mean"]
+    )
 
 
 def _cohort(cohort: str, method: str, drop: bool) -> Callable[[Tables], Estimate]:
-    return lambda t: mean_of(pick(t["cohorts"], cohort=cohort, method=method, drop_outlier=drop)["p"])
+    return lambda t: mean_of(
+        pick(t["cohorts"], cohort=cohort, method=method, drop_outlier=drop)["p"]
+    )
 
 
-def _runs(tables: Tables, test: str, scale: float, kind: str = "additive") -> pd.DataFrame:
-    return pick(tables["simulations"], design="the paper's", perturbation=["none", kind], scale=scale, test=test)
+def _runs(
+    tables: Tables, test: str, scale: float, kind: str = "additive"
+) -> pd.DataFrame:
+    return pick(
+        tables["simulations"],
+        design="the paper's",
+        perturbation=["none", kind],
+        scale=scale,
+        test=test,
+    )
 
 
 def _false_alarms(tables: Tables) -> Estimate:
@@ -50,7 +85,10 @@ def _false_alarms(tables: Tables) -> Estimate:
 
 
 def _power_gap(tables: Tables) -> Estimate:
-    first, second = (np.heaviside(0.05 - _runs(tables, test, 0.2)["p"].to_numpy(), 1) for test in ("χ²", "PPC"))
+    first, second = (
+        np.heaviside(0.05 - _runs(tables, test, 0.2)["p"].to_numpy(), 1)
+        for test in ("χ²", "PPC")
+    )
     return mean_of(first - second)
 
 
@@ -58,35 +96,63 @@ def _crossing(test: str) -> Callable[[Tables], Estimate]:
     """Where the mean p-value of Figure 1 falls through 0.05, with a bootstrap over the surveys."""
 
     def estimate(tables: Tables) -> Estimate:
-        runs = pick(tables["simulations"], design="the paper's", perturbation=["none", "additive"], test=test)
+        runs = pick(
+            tables["simulations"],
+            design="the paper's",
+            perturbation=["none", "additive"],
+            test=test,
+        )
         scales, groups = zip(*runs.groupby("scale")["p"], strict=True)
 
         def crossing(*samples: np.ndarray) -> float:
-            falling = np.minimum.accumulate([np.log(np.mean(p) + 1e-300) for p in samples])
-            return np.interp(-np.log(0.05), -falling, scales) if np.isfinite(falling).all() else np.nan
+            falling = np.minimum.accumulate(
+                [np.log(np.mean(p) + 1e-300) for p in samples]
+            )
+            return (
+                np.interp(-np.log(0.05), -falling, scales)
+                if np.isfinite(falling).all()
+                else np.nan
+            )
 
         rng, samples = np.random.default_rng(0), [p.to_numpy() for p in groups]
-        redrawn = [crossing(*(rng.choice(p, len(p)) for p in samples)) for _ in range(200)]
+        redrawn = [
+            crossing(*(rng.choice(p, len(p)) for p in samples)) for _ in range(200)
+        ]
         return Estimate(crossing(*samples), 1.96 * np.std(redrawn))
 
     return estimate
 
 
 def _stronger(tables: Tables) -> Estimate:
-    first, second = (rate_of(_runs(tables, "χ²", 0.2, kind)["p"]) for kind in ("multiplicative", "additive"))
-    return Estimate(first.value - second.value, np.hypot(first.uncertainty, second.uncertainty))
+    first, second = (
+        rate_of(_runs(tables, "χ²", 0.2, kind)["p"])
+        for kind in ("multiplicative", "additive")
+    )
+    return Estimate(
+        first.value - second.value, np.hypot(first.uncertainty, second.uncertainty)
+    )
 
 
-def _recovered(kind: str, scale: float, column: str, single: bool = False) -> Callable[[Tables], Estimate]:
+def _recovered(
+    kind: str, scale: float, column: str, single: bool = False
+) -> Callable[[Tables], Estimate]:
     """A mean over surveys. Against the paper's `single` survey, the interval is that of one more survey."""
 
     def estimate(tables: Tables) -> Estimate:
-        values = pick(tables["recovery"], perturbation=kind, scale=scale, parameter="scale")[column]
+        values = pick(
+            tables["recovery"], perturbation=kind, scale=scale, parameter="scale"
+        )[column]
         if single and len(values) > 1:
-            reach = stats.t.ppf(0.975, len(values) - 1) * values.std(skipna=False) * np.sqrt(1 + 1 / len(values))
+            reach = (
+                stats.t.ppf(0.975, len(values) - 1)
+                * values.std(skipna=False)
+                * np.sqrt(1 + 1 / len(values))
+            )
             return Estimate(values.mean(skipna=False), reach)
         value, uncertainty = mean_of(values)
-        return Estimate(value, uncertainty * np.sqrt(2))  # the paper's mean of ten is as uncertain as ours
+        return Estimate(
+            value, uncertainty * np.sqrt(2)
+        )  # the paper's mean of ten is as uncertain as ours
 
     return estimate
 
@@ -99,13 +165,27 @@ _SWAPPED = "The two surveys' values match crosswise, and appear to have changed 
 
 CLAIMS = [
     Claim(
-        "The handcrafted survey violates IIA", below(0.05), _p("handcrafted", "exact"), "The p-value of the exact test."
+        "The handcrafted survey violates IIA",
+        below(0.05),
+        _p("handcrafted", "exact"),
+        "The p-value of the exact test.",
     ),
     Claim(
-        "The randomized survey violates IIA", below(0.05), _p("randomized", "exact"), "The p-value of the exact test."
+        "The randomized survey violates IIA",
+        below(0.05),
+        _p("randomized", "exact"),
+        "The p-value of the exact test.",
     ),
-    Claim("Handcrafted: χ² test, aggregate p", about(1.5e-5, 1e-6), _p("handcrafted", "χ²")),
-    Claim("Handcrafted: χ² test, smallest p", about(0.00052, 1e-5), _p("handcrafted", "χ²", "block")),
+    Claim(
+        "Handcrafted: χ² test, aggregate p",
+        about(1.5e-5, 1e-6),
+        _p("handcrafted", "χ²"),
+    ),
+    Claim(
+        "Handcrafted: χ² test, smallest p",
+        about(0.00052, 1e-5),
+        _p("handcrafted", "χ²", "block"),
+    ),
     Claim(
         "Randomized: χ² test, aggregate p",
         about(2e-5, 1e-5),
@@ -113,16 +193,39 @@ CLAIMS = [
         "The authors' statistics are a little under those at the maximum of the likelihood. The conclusion is the "
         "same.",
     ),
-    Claim("Randomized: χ² test, smallest p", about(0.0002, 5e-5), _p("randomized", "χ²", "block")),
-    Claim("Handcrafted: predictive check, aggregate p", _sampled(0.041), _p("handcrafted", "PPC")),
-    Claim("Handcrafted: predictive check, smallest p", _sampled(0.0066), _p("handcrafted", "PPC", "block")),
-    Claim("Randomized: predictive check, aggregate p", _sampled(0.0056), _p("randomized", "PPC")),
-    Claim("Randomized: predictive check, smallest p", _sampled(0.011), _p("randomized", "PPC", "block")),
+    Claim(
+        "Randomized: χ² test, smallest p",
+        about(0.0002, 5e-5),
+        _p("randomized", "χ²", "block"),
+    ),
+    Claim(
+        "Handcrafted: predictive check, aggregate p",
+        _sampled(0.041),
+        _p("handcrafted", "PPC"),
+    ),
+    Claim(
+        "Handcrafted: predictive check, smallest p",
+        _sampled(0.0066),
+        _p("handcrafted", "PPC", "block"),
+    ),
+    Claim(
+        "Randomized: predictive check, aggregate p",
+        _sampled(0.0056),
+        _p("randomized", "PPC"),
+    ),
+    Claim(
+        "Randomized: predictive check, smallest p",
+        _sampled(0.011),
+        _p("randomized", "PPC", "block"),
+    ),
     Claim("Handcrafted: σ", about(2.1, 0.05), _fit("handcrafted", "mean", "sigma")),
     Claim("Handcrafted: σp", about(0.29, 0.01), _fit("handcrafted", "mean")),
     Claim("Randomized: σ", about(1.6, 0.05), _fit("randomized", "mean", "sigma")),
     Claim(
-        "Randomized: σp", about(0.21, 0.01), _fit("randomized", "mean"), "With the four-option question unperturbed."
+        "Randomized: σp",
+        about(0.21, 0.01),
+        _fit("randomized", "mean"),
+        "With the four-option question unperturbed.",
     ),
     Claim(
         "σp / σ is the same in the randomized survey as in the handcrafted",
@@ -131,16 +234,36 @@ CLAIMS = [
         "With every question perturbed, as in the handcrafted fit. The posterior intervals of the two ratios do "
         "overlap.",
     ),
-    Claim("Handcrafted: check of the additive model, p", _sampled(0.254), _fit("handcrafted", "check p"), _SWAPPED),
-    Claim("Randomized: check of the additive model, p", _sampled(0.518), _fit("randomized", "check p"), _SWAPPED),
-    Claim("Randomized: σm", about(0.16, 0.01), _fit("randomized", "mean", model="multiplicative")),
+    Claim(
+        "Handcrafted: check of the additive model, p",
+        _sampled(0.254),
+        _fit("handcrafted", "check p"),
+        _SWAPPED,
+    ),
+    Claim(
+        "Randomized: check of the additive model, p",
+        _sampled(0.518),
+        _fit("randomized", "check p"),
+        _SWAPPED,
+    ),
+    Claim(
+        "Randomized: σm",
+        about(0.16, 0.01),
+        _fit("randomized", "mean", model="multiplicative"),
+    ),
     Claim(
         "Randomized: check of the multiplicative model, p",
         _sampled(0.066),
         _fit("randomized", "check p", model="multiplicative"),
     ),
-    Claim("Homogeneity check, p", _sampled(0.0315), _cohort("four options", "ppc", False)),
-    Claim("Homogeneity check without the outlier, p", _sampled(0.27), _cohort("four options", "ppc", True)),
+    Claim(
+        "Homogeneity check, p", _sampled(0.0315), _cohort("four options", "ppc", False)
+    ),
+    Claim(
+        "Homogeneity check without the outlier, p",
+        _sampled(0.27),
+        _cohort("four options", "ppc", True),
+    ),
     Claim(
         "But for the outlier, the 148 participants are alike",
         above(0.05),
@@ -177,7 +300,12 @@ CLAIMS = [
         _crossing("χ²"),
         "Where the mean aggregate p-value falls to 0.05.",
     ),
-    Claim("Figure 1: the predictive check rejects from σp of about", about(0.3, 0.05), _crossing("PPC"), "Likewise."),
+    Claim(
+        "Figure 1: the predictive check rejects from σp of about",
+        about(0.3, 0.05),
+        _crossing("PPC"),
+        "Likewise.",
+    ),
     Claim(
         "Figure 13: a multiplicative perturbation shows sooner than an additive one",
         above(0),
@@ -190,7 +318,11 @@ CLAIMS = [
         _recovered("none", 0, "mean", single=True),
         "The paper has one survey, so the interval is that of one survey.",
     ),
-    Claim("Figure 12: a planted σp is recovered", about(0.2), _recovered("additive", 0.2, "mean")),
+    Claim(
+        "Figure 12: a planted σp is recovered",
+        about(0.2),
+        _recovered("additive", 0.2, "mean"),
+    ),
     *(
         Claim(
             f"Appendix E.1: the 2.5th percentile of σp when σm = {scale}",
@@ -198,7 +330,11 @@ CLAIMS = [
             _recovered("multiplicative", scale, "q0.025"),
             "A mean over surveys. The interval allows for the paper's own ten.",
         )
-        for scale, value, slack in ((0.1, 0.027, 0.0005), (0.2, 0.08, 0.005), (0.3, 0.24, 0.005))
+        for scale, value, slack in (
+            (0.1, 0.027, 0.0005),
+            (0.2, 0.08, 0.005),
+            (0.3, 0.24, 0.005),
+        )
     ),
     Claim(
         "Targets in the randomized survey",

@@ -47,11 +47,22 @@ class Budget:
     criteria: int  # the most for which all rules are counted
 
 
-FULL = Budget(True, splits=50, exact_splits=10, time_limit=5, folds=10, runs=30, criteria=6)
-QUICK = Budget(False, splits=3, exact_splits=2, time_limit=60, folds=3, runs=2, criteria=5)
+FULL = Budget(
+    True, splits=50, exact_splits=10, time_limit=5, folds=10, runs=30, criteria=6
+)
+QUICK = Budget(
+    False, splits=3, exact_splits=2, time_limit=60, folds=3, runs=2, criteria=5
+)
 
 SHARES = (20, 50, 80)
-_FILES = {"DBS": "dbs", "CPU": "cpu", "BCC": "bcc", "MPG": "mpg", "ESL": "esl_binary", "MMG": "mmg"}
+_FILES = {
+    "DBS": "dbs",
+    "CPU": "cpu",
+    "BCC": "bcc",
+    "MPG": "mpg",
+    "ESL": "esl_binary",
+    "MMG": "mmg",
+}
 _FILES |= {"ERA": "era_binary", "LEV": "lev_binary", "CEV": "cev_thesis"}
 _NO_MIP = {("CEV", 20), *product(("BCC", "MPG", "MMG", "CEV"), (50, 80))}
 SEED = 8000
@@ -74,8 +85,14 @@ CURVED: dict[str, Any] = {  # slide 47, on half of the cases
 }
 RANKERS: dict[str, UTA] = {
     "linear, 4 pieces": UTA(knots=3, method="uta"),
-    **{f"polynomial, degree {d}": UTA(marginals="polynomial", degree=d, method="uta") for d in (2, 4, 6, 10)},
-    **{f"spline, degree {d}": UTA(marginals="spline", degree=d, knots=3, method="uta") for d in (2, 3)},
+    **{
+        f"polynomial, degree {d}": UTA(marginals="polynomial", degree=d, method="uta")
+        for d in (2, 4, 6, 10)
+    },
+    **{
+        f"spline, degree {d}": UTA(marginals="spline", degree=d, knots=3, method="uta")
+        for d in (2, 3)
+    },
     "choicelit's UTA": UTA(marginals="spline"),
 }
 
@@ -83,61 +100,116 @@ RANKERS: dict[str, UTA] = {
 _WARM: set[str] = set()
 
 
-def _timed_fit(learner: Any, X: pd.DataFrame, y: pd.Series, **settings: Any) -> tuple[Any, float]:
+def _timed_fit(
+    learner: Any, X: pd.DataFrame, y: pd.Series, **settings: Any
+) -> tuple[Any, float]:
     """A fitted copy, with those of the `settings` that it takes, and the CPU seconds of the fit."""
     if hasattr(learner, "directions") and repr(learner) not in _WARM:
         few, grades, _ = simulate_cases(2, 2, 20, noise=0.2, random_state=0)
         clone(learner).fit(few, grades)
         _WARM.add(repr(learner))
-    learner = clone(learner).set_params(**{k: v for k, v in settings.items() if k in learner.get_params()})
+    learner = clone(learner).set_params(
+        **{k: v for k, v in settings.items() if k in learner.get_params()}
+    )
     start = time.process_time()
     with directions_as_given():  # the thesis ran some falling criteria as rising ones
         return learner.fit(X, y), time.process_time() - start
 
 
-def sort(data: GradedCases, learner: Any, share: int, split: int, time_limit: float) -> Rows:
+def sort(
+    data: GradedCases, learner: Any, share: int, split: int, time_limit: float
+) -> Rows:
     """The test error in percent and the AUC, after training on `share` percent of the cases."""
     order = np.random.default_rng([SEED, split]).permutation(len(data.y))
     train, test = np.split(order, [len(order) * share // 100])
     X, y = data.X, data.y.map(data.categories.index)
-    settings = {"directions": data.directions, "random_state": split, "time_limit": time_limit}
+    settings = {
+        "directions": data.directions,
+        "random_state": split,
+        "time_limit": time_limit,
+    }
     learner, seconds = _timed_fit(learner, X.iloc[train], y.iloc[train], **settings)
-    fitted, error = (100 * (1 - learner.score(X.iloc[part], y.iloc[part])) for part in (train, test))
+    fitted, error = (
+        100 * (1 - learner.score(X.iloc[part], y.iloc[part])) for part in (train, test)
+    )
     auc = roc_auc_score(y.iloc[test], learner.predict_proba(X.iloc[test])[:, 1])
     gap = getattr(learner, "optimality_gap_", np.nan)
-    return [{"error": error, "auc": auc, "training error": fitted, "seconds": seconds, "gap": gap}]
+    return [
+        {
+            "error": error,
+            "auc": auc,
+            "training error": fitted,
+            "seconds": seconds,
+            "gap": gap,
+        }
+    ]
 
 
-def surgery(data: tuple[GradedCases, GradedCases], learner: Any, fold: int, folds: int) -> Rows:
+def surgery(
+    data: tuple[GradedCases, GradedCases], learner: Any, fold: int, folds: int
+) -> Rows:
     """Accuracy on the ASA score; on acceptance, from the predicted score and two more criteria; and from all."""
     asa, accept = data
     score, accepted = (cases.y.map(cases.categories.index) for cases in data)
-    train, test = list(StratifiedKFold(folds, shuffle=True, random_state=SEED).split(asa.X, score))[fold]
+    train, test = list(
+        StratifiedKFold(folds, shuffle=True, random_state=SEED).split(asa.X, score)
+    )[fold]
 
     def fit(X: pd.DataFrame, y: pd.Series) -> tuple[Any, float]:
-        ways = {"directions": [accept.directions.get(name, "max") for name in X], "random_state": fold}
-        fitted = clone(learner).set_params(**ways if isinstance(learner, MRSort) else {})
-        return fitted.fit(X.iloc[train], y.iloc[train]), fitted.score(X.iloc[test], y.iloc[test])
+        ways = {
+            "directions": [accept.directions.get(name, "max") for name in X],
+            "random_state": fold,
+        }
+        fitted = clone(learner).set_params(
+            **ways if isinstance(learner, MRSort) else {}
+        )
+        return fitted.fit(X.iloc[train], y.iloc[train]), fitted.score(
+            X.iloc[test], y.iloc[test]
+        )
 
     first, accuracy = fit(asa.X, score)
     three = accept.X.drop(columns=asa.X.columns).assign(score=first.predict(asa.X))
-    return [{"score": accuracy, "from 3": fit(three, accepted)[1], "from all": fit(accept.X, accepted)[1]}]
+    return [
+        {
+            "score": accuracy,
+            "from 3": fit(three, accepted)[1],
+            "from all": fit(accept.X, accepted)[1],
+        }
+    ]
 
 
 def retrieve(_: None, learner: UTA, cases: int, run: int) -> Rows:
     """From a ranking by hidden curves: the mean distance from those curves, and Kendall's τ on new cases."""
     X, y, truth = simulate_values(3, cases + 1000, random_state=SEED + run)
-    learner, seconds = _timed_fit(learner, X[:cases], y[:cases], directions="max", ranges=dict.fromkeys(X, (0, 1)))
+    learner, seconds = _timed_fit(
+        learner, X[:cases], y[:cases], directions="max", ranges=dict.fromkeys(X, (0, 1))
+    )
     t = np.linspace(0, 1, 101)
-    error = np.mean([abs(learner.function_.marginal(name, t) - truth.marginal(name, t)) for name in X])
-    return [{"error": error, "tau": learner.score(X[cases:], y[cases:]), "seconds": seconds}]
+    error = np.mean(
+        [
+            abs(learner.function_.marginal(name, t) - truth.marginal(name, t))
+            for name in X
+        ]
+    )
+    return [
+        {"error": error, "tau": learner.score(X[cases:], y[cases:]), "seconds": seconds}
+    ]
 
 
 def census(_: None, criteria: int) -> Rows:
     """Slides 25 and 26: the percentage of rules by least additivity, and what the nearest weights miss."""
-    families, rules = count_families(criteria)["labelled"], nearest_additive_rules(criteria)
-    missed = {"missed": np.average(rules["missed"], weights=rules["labelled"]), "by class": rules["missed"].mean()}
-    return [{f"{k}-additive": 100 * count / families.sum() for k, count in families.items()} | missed]
+    families, rules = (
+        count_families(criteria)["labelled"],
+        nearest_additive_rules(criteria),
+    )
+    missed = {
+        "missed": np.average(rules["missed"], weights=rules["labelled"]),
+        "by class": rules["missed"].mean(),
+    }
+    return [
+        {f"{k}-additive": 100 * count / families.sum() for k, count in families.items()}
+        | missed
+    ]
 
 # %% ../../nbs/experiments/mcda.ipynb #1e450b66
 def _rising(data: GradedCases) -> GradedCases:
@@ -147,11 +219,21 @@ def _rising(data: GradedCases) -> GradedCases:
 def _sorting_data(budget: Budget) -> dict[tuple[str, str], GradedCases]:
     if not budget.real:
         cars = datasets.load("auto_mpg")
-        X, y = cars.X[["cylinders", "weight", "year"]][::8], cars.y[::8].replace("medium", "high")
-        cars = GradedCases(X, y, {name: cars.directions[name] for name in X}, ["low", "high"])
+        X, y = (
+            cars.X[["cylinders", "weight", "year"]][::8],
+            cars.y[::8].replace("medium", "high"),
+        )
+        cars = GradedCases(
+            X, y, {name: cars.directions[name] for name in X}, ["low", "high"]
+        )
         return {("some cars", "thesis"): _rising(cars), ("some cars", "oriented"): cars}
-    found = {(name, "thesis"): _rising(datasets.load(file)) for name, file in _FILES.items()}
-    return found | {(name, "oriented"): datasets.load(name.lower()) for name in ("CPU", "MPG", "CEV")}
+    found = {
+        (name, "thesis"): _rising(datasets.load(file)) for name, file in _FILES.items()
+    }
+    return found | {
+        (name, "oriented"): datasets.load(name.lower())
+        for name in ("CPU", "MPG", "CEV")
+    }
 
 
 def _patients(budget: Budget) -> tuple[GradedCases, GradedCases]:
@@ -160,30 +242,71 @@ def _patients(budget: Budget) -> tuple[GradedCases, GradedCases]:
     X, score, _ = simulate_cases(4, 4, 200, noise=0.03, random_state=SEED)
     more = simulate_cases(2, 2, 200, random_state=SEED + 1)[0].add_prefix("more ")
     accepted = ((score > 0) & (more.min(axis=1) > 0.1)).astype(int)
-    return _rising(GradedCases(X, score, {}, [0, 1, 2, 3])), _rising(GradedCases(X.join(more), accepted, {}, [0, 1]))
+    return _rising(GradedCases(X, score, {}, [0, 1, 2, 3])), _rising(
+        GradedCases(X.join(more), accepted, {}, [0, 1])
+    )
 
 
 def plan(budget: Budget) -> Iterator[Task]:
     """Every task of the multiple-criteria experiments."""
-    for ((name, encoding), data), share in product(_sorting_data(budget).items(), SHARES):
+    for ((name, encoding), data), share in product(
+        _sorting_data(budget).items(), SHARES
+    ):
         learners = LEARNERS | (CURVED if (share, encoding) == (50, "thesis") else {})
         learners |= (
-            {"LightGBM": monotone_trees(map(data.directions.__getitem__, data.X))} if find_spec("lightgbm") else {}
+            {"LightGBM": monotone_trees(map(data.directions.__getitem__, data.X))}
+            if find_spec("lightgbm")
+            else {}
         )
         for label, learner in learners.items():
             for split in range(
-                budget.splits if label != "MIP" else budget.exact_splits * ((name, share) not in _NO_MIP)
+                budget.splits
+                if label != "MIP"
+                else budget.exact_splits * ((name, share) not in _NO_MIP)
             ):
-                labels = {"data": name, "encoding": encoding, "share": share, "learner": label, "split": split}
-                settings = {"learner": learner, "share": share, "split": split, "time_limit": budget.time_limit}
+                labels = {
+                    "data": name,
+                    "encoding": encoding,
+                    "share": share,
+                    "learner": label,
+                    "split": split,
+                }
+                settings = {
+                    "learner": learner,
+                    "share": share,
+                    "split": split,
+                    "time_limit": budget.time_limit,
+                }
                 yield Task("sorting", labels, sort, data, settings)
     patients, source = _patients(budget), "ASA" if budget.real else "simulated"
-    rules = {"META": LEARNERS["META"], "choicelit's MRSort": MRSort(), "with a veto": MRSort(veto="binary")}
-    for (label, learner), fold in product((usual_classifiers() | rules).items(), range(budget.folds)):
+    rules = {
+        "META": LEARNERS["META"],
+        "choicelit's MRSort": MRSort(),
+        "with a veto": MRSort(veto="binary"),
+    }
+    for (label, learner), fold in product(
+        (usual_classifiers() | rules).items(), range(budget.folds)
+    ):
         settings = {"learner": learner, "fold": fold, "folds": budget.folds}
-        yield Task("surgery", {"data": source, "learner": label, "fold": fold}, surgery, patients, settings)
-    for (label, learner), cases, run in product(RANKERS.items(), (10, 30, 100, 300), range(budget.runs)):
+        yield Task(
+            "surgery",
+            {"data": source, "learner": label, "fold": fold},
+            surgery,
+            patients,
+            settings,
+        )
+    for (label, learner), cases, run in product(
+        RANKERS.items(), (10, 30, 100, 300), range(budget.runs)
+    ):
         settings = {"cases": cases, "run": run}
-        yield Task("retrieval", {"learner": label} | settings, retrieve, None, settings | {"learner": learner})
+        yield Task(
+            "retrieval",
+            {"learner": label} | settings,
+            retrieve,
+            None,
+            settings | {"learner": learner},
+        )
     for criteria in range(4, budget.criteria + 1):
-        yield Task("census", {"criteria": criteria}, census, None, {"criteria": criteria})
+        yield Task(
+            "census", {"criteria": criteria}, census, None, {"criteria": criteria}
+        )

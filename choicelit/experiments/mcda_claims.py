@@ -11,17 +11,31 @@ from typing import Any
 
 import numpy as np
 
-from .estimates import Claim, Estimate, about, above, below, mean_of
+from choicelit.experiments.estimates import (
+    Claim,
+    Estimate,
+    about,
+    above,
+    below,
+    mean_of,
+)
 from .records import Tables, aggregate, pick, reported
 from .tables import means, retrieval
 
 # %% ../../nbs/experiments/mcda_claims.ipynb #2e95b3cf
 def _column(learner: str, data: list[str] | None = None, note: str = "") -> Claim:
     """A learner's mean error over its cells of slide 18. The interval is that of our differences, by data set."""
-    cells = pick(reported("slide_18"), learner=learner, **{"data": data} if data else {}).set_index(["data", "share"])
+    cells = pick(
+        reported("slide_18"), learner=learner, **{"data": data} if data else {}
+    ).set_index(["data", "share"])
 
     def estimate(tables: Tables) -> Estimate:
-        runs = pick(tables["sorting"], encoding="thesis", learner=learner, data=list(cells.index.unique("data")))
+        runs = pick(
+            tables["sorting"],
+            encoding="thesis",
+            learner=learner,
+            data=list(cells.index.unique("data")),
+        )
         ours = means(runs, ["data", "share"], ["error"])["error"].reindex(cells.index)
         if len(data or ()) == 1:
             return mean_of(aggregate(runs.groupby("split")["error"]))
@@ -29,24 +43,44 @@ def _column(learner: str, data: list[str] | None = None, note: str = "") -> Clai
         return Estimate(ours.mean(skipna=False), mean_of(gaps).uncertainty)
 
     where = f" on {', '.join(data)}" if data else ""
-    return Claim(f"Slide 18: the mean error of {learner}{where}", about(cells["error"].mean(), 0.5), estimate, note)
+    return Claim(
+        f"Slide 18: the mean error of {learner}{where}",
+        about(cells["error"].mean(), 0.5),
+        estimate,
+        note,
+    )
 
 
-def _gap(first: str, second: str, measure: str = "error", **where: Any) -> Callable[[Tables], Estimate]:
+def _gap(
+    first: str, second: str, measure: str = "error", **where: Any
+) -> Callable[[Tables], Estimate]:
     """One learner's `measure` less another's, on the same splits: over the data sets, or the splits of just one."""
 
     def estimate(tables: Tables) -> Estimate:
-        runs = pick(tables["sorting"], **{"encoding": "thesis"} | where).set_index(["data", "share", "split"])
+        runs = pick(tables["sorting"], **{"encoding": "thesis"} | where).set_index(
+            ["data", "share", "split"]
+        )
         a, b = (pick(runs, learner=name)[measure] for name in (first, second))
         gaps = (a - b.reindex(a.index))[a.index.isin(b.index)]
-        return mean_of(gaps, 1.0) if "data" in where else mean_of(aggregate(gaps.groupby("data")))
+        return (
+            mean_of(gaps, 1.0)
+            if "data" in where
+            else mean_of(aggregate(gaps.groupby("data")))
+        )
 
     return estimate
 
 
 def _always_commonest(tables: Tables) -> Estimate:
     return mean_of(
-        pick(tables["sorting"], data="CEV", encoding="thesis", share=50, learner="commonest class")["error"], 1.0
+        pick(
+            tables["sorting"],
+            data="CEV",
+            encoding="thesis",
+            share=50,
+            learner="commonest class",
+        )["error"],
+        1.0,
     )
 
 
@@ -59,8 +93,12 @@ def _cost_of_directions(tables: Tables) -> Estimate:
 
 def _asa(column: str, rival: str | None = None) -> Callable[[Tables], Estimate]:
     def estimate(tables: Tables) -> Estimate:
-        folds = pick(tables["surgery"], data="ASA").pivot(index="fold", columns="learner", values=column)
-        return mean_of(folds["META"] - (folds[rival] if rival else 0), 1 / (len(folds) - 1))
+        folds = pick(tables["surgery"], data="ASA").pivot(
+            index="fold", columns="learner", values=column
+        )
+        return mean_of(
+            folds["META"] - (folds[rival] if rival else 0), 1 / (len(folds) - 1)
+        )
 
     return estimate
 
@@ -73,7 +111,9 @@ def _closer(first: str, second: str) -> Callable[[Tables], Estimate]:
     """The geometric mean of the ratio of two learners' distances from the true curves, from 100 ranked cases."""
 
     def estimate(tables: Tables) -> Estimate:
-        errors = pick(tables["retrieval"], cases=100).pivot(index="run", columns="learner", values="error")
+        errors = pick(tables["retrieval"], cases=100).pivot(
+            index="run", columns="learner", values="error"
+        )
         value, reach = mean_of(np.log(errors[first] / errors[second]))
         return Estimate(np.exp(value), np.exp(value + reach) - np.exp(value))
 
@@ -83,7 +123,9 @@ def _closer(first: str, second: str) -> Callable[[Tables], Estimate]:
 def _slowest(tables: Tables) -> Estimate:
     seconds = retrieval(tables)["seconds"].unstack("learner")
     return Estimate(
-        seconds.filter(regex="^(poly|spline)").div(seconds["linear, 4 pieces"], axis=0).max(axis=None, skipna=False)
+        seconds.filter(regex="^(poly|spline)")
+        .div(seconds["linear, 4 pieces"], axis=0)
+        .max(axis=None, skipna=False)
     )
 
 # %% ../../nbs/experiments/mcda_claims.ipynb #d7165338
@@ -91,7 +133,10 @@ _OTHER_ENCODING = "The slide's column seems to come from a study that encoded th
 
 CLAIMS = [
     _column("META", note="Percent, over the 27 cells, with the thesis's encodings."),
-    _column("MIP", note="Our program had a few seconds, from a good start; most did not prove their rule the best."),
+    _column(
+        "MIP",
+        note="Our program had a few seconds, from a good start; most did not prove their rule the best.",
+    ),
     _column("UTADIS", note="Ten equal pieces, and least total slack."),
     _column("CR", ["DBS", "CPU", "BCC", "ESL", "MMG", "LEV"], "Our CR is untuned."),
     *(_column("CR", [data], _OTHER_ENCODING) for data in ("MPG", "ERA", "CEV")),
@@ -127,8 +172,16 @@ CLAIMS = [
         _asa("score"),
         "The metaheuristic, in ten-fold cross-validation.",
     ),
-    Claim("Slide 21: accuracy on acceptance, from 3 criteria", about(0.9235, 0.01), _asa("from 3")),
-    Claim("Slide 21: accuracy on acceptance, from 18 criteria", about(0.9525, 0.01), _asa("from all")),
+    Claim(
+        "Slide 21: accuracy on acceptance, from 3 criteria",
+        about(0.9235, 0.01),
+        _asa("from 3"),
+    ),
+    Claim(
+        "Slide 21: accuracy on acceptance, from 18 criteria",
+        about(0.9525, 0.01),
+        _asa("from all"),
+    ),
     Claim(
         "Slide 21: MR-Sort's lead over the vote of five classifiers",
         about(0.0356, 0.01),
@@ -143,7 +196,11 @@ CLAIMS = [
         )
         for n, share in ((4, 89), (5, 43), (6, 3))
     ),
-    Claim("Slide 26: cases that the nearest weights miss, on 5 criteria", about(1.26, 0.005), _census(5, "missed")),
+    Claim(
+        "Slide 26: cases that the nearest weights miss, on 5 criteria",
+        about(1.26, 0.005),
+        _census(5, "missed"),
+    ),
     Claim(
         "Slide 26: cases that the nearest weights miss, on 6 criteria",
         about(2.73, 0.005),
@@ -174,7 +231,12 @@ CLAIMS = [
         _gap("polynomial, degree 3", "UTADIS"),
         "The difference in error, in points, for degree 3. The allowance is ours.",
     ),
-    Claim("Slide 47: so do splines", below(0.5), _gap("spline, 2 pieces", "UTADIS"), "Likewise, for two cubic pieces."),
+    Claim(
+        "Slide 47: so do splines",
+        below(0.5),
+        _gap("spline, 2 pieces", "UTADIS"),
+        "Likewise, for two cubic pieces.",
+    ),
     Claim(
         "Slide 47: too much freedom overfits",
         above(0),

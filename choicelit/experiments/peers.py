@@ -35,7 +35,9 @@ class BoostedTrees(ChoiceModel):
         self.learning_rate, self.l2 = learning_rate, l2
 
     def _inputs(self, data: Choices) -> np.ndarray:
-        return views(torch.tensor(self.design_.matrix(data)), Sets.of(data.offsets)).numpy()
+        return views(
+            torch.tensor(self.design_.matrix(data)), Sets.of(data.offsets)
+        ).numpy()
 
     def fit(self, data: Choices, validation: Choices | None = None) -> Self:
         """Learn from `data`."""
@@ -53,11 +55,26 @@ class BoostedTrees(ChoiceModel):
         def loss(scores: np.ndarray, _: Any) -> tuple[str, float, bool]:
             return "nll", -log_softmax(scores, held.offsets)[held.chosen].mean(), False
 
-        settings: dict[str, Any] = {"objective": objective, "metric": "None", "num_threads": 1, "verbose": -1}
-        settings |= {"learning_rate": self.learning_rate, "lambda_l2": self.l2, "min_data_in_leaf": 40}
-        settings |= {"feature_fraction": 0.7, "feature_pre_filter": False, "force_col_wise": True}
+        settings: dict[str, Any] = {
+            "objective": objective,
+            "metric": "None",
+            "num_threads": 1,
+            "verbose": -1,
+        }
+        settings |= {
+            "learning_rate": self.learning_rate,
+            "lambda_l2": self.l2,
+            "min_data_in_leaf": 40,
+        }
+        settings |= {
+            "feature_fraction": 0.7,
+            "feature_pre_filter": False,
+            "force_col_wise": True,
+        }
         learn = lightgbm.Dataset(self._inputs(data), label, free_raw_data=False)
-        judge = lightgbm.Dataset(self._inputs(held), reference=learn, free_raw_data=False)
+        judge = lightgbm.Dataset(
+            self._inputs(held), reference=learn, free_raw_data=False
+        )
         boosters = [
             lightgbm.train(
                 settings | {"num_leaves": leaves},
@@ -69,11 +86,16 @@ class BoostedTrees(ChoiceModel):
             )
             for leaves in (4, 16)
         ]
-        self.booster_ = min(boosters, key=lambda booster: booster.best_score["valid_0"]["nll"])
+        self.booster_ = min(
+            boosters, key=lambda booster: booster.best_score["valid_0"]["nll"]
+        )
         return self
 
     def _log_proba(self, data: Choices) -> np.ndarray:
-        return log_softmax(np.asarray(self.booster_.predict(self._inputs(data), num_threads=1)), data.offsets)
+        return log_softmax(
+            np.asarray(self.booster_.predict(self._inputs(data), num_threads=1)),
+            data.offsets,
+        )
 
 # %% ../../nbs/experiments/peers.ipynb #eb3d80d0
 def monotone_trees(directions: Iterable[str]) -> Any:
@@ -82,7 +104,12 @@ def monotone_trees(directions: Iterable[str]) -> Any:
 
     signs = [{"max": 1, "min": -1}[direction] for direction in directions]
     return LGBMClassifier(
-        num_leaves=4, n_estimators=200, min_child_samples=5, n_jobs=1, verbose=-1, monotone_constraints=signs
+        num_leaves=4,
+        n_estimators=200,
+        min_child_samples=5,
+        n_jobs=1,
+        verbose=-1,
+        monotone_constraints=signs,
     )
 
 # %% ../../nbs/experiments/peers.ipynb #0ab6ba78
@@ -92,8 +119,15 @@ def usual_classifiers() -> dict[str, Any]:
         "SVM": [SVC(C=10)],
         "C4.5": [DecisionTreeClassifier(criterion="entropy", random_state=0)],
         "KNN": [KNeighborsClassifier()],
-        "MLP": [MLPClassifier(20, solver="lbfgs", alpha=1, max_iter=9000, random_state=0)],
-        "RBF": [Nystroem(n_components=60, random_state=0), LogisticRegression(C=100, max_iter=2000)],
+        "MLP": [
+            MLPClassifier(20, solver="lbfgs", alpha=1, max_iter=9000, random_state=0)
+        ],
+        "RBF": [
+            Nystroem(n_components=60, random_state=0),
+            LogisticRegression(C=100, max_iter=2000),
+        ],
     }
-    each = {name: make_pipeline(StandardScaler(), *steps) for name, steps in scaled.items()}
+    each = {
+        name: make_pipeline(StandardScaler(), *steps) for name, steps in scaled.items()
+    }
     return each | {"Majority voting": VotingClassifier(list(each.items()))}

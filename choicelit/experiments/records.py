@@ -33,13 +33,18 @@ def folder_of(paper: str, folder: Folder) -> Path:
 def provenance(paper: str, folder: Folder = None) -> dict[str, Any]:
     """How the results for `"choice"`, `"iia"` or `"mcda"` were made."""
     if not (path := folder_of(paper, folder) / "provenance.json").is_file():
-        raise FileNotFoundError(f"{path.parent} holds no finished run. Use: python -m choicelit reproduce {paper}")
+        raise FileNotFoundError(
+            f"{path.parent} holds no finished run. Use: python -m choicelit reproduce {paper}"
+        )
     return json.loads(path.read_text("utf-8"))
 
 
 def results(paper: str, folder: Folder = None) -> Tables:
     """Every task's rows for `"choice"`, `"iia"` or `"mcda"`, by the name of their table."""
-    return {name: pd.read_csv(folder_of(paper, folder) / f"{name}.csv") for name in provenance(paper, folder)["tables"]}
+    return {
+        name: pd.read_csv(folder_of(paper, folder) / f"{name}.csv")
+        for name in provenance(paper, folder)["tables"]
+    }
 
 
 def reported(name: str) -> pd.DataFrame:

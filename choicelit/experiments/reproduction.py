@@ -28,14 +28,19 @@ from ..saving import write_text
 
 # %% ../../nbs/experiments/reproduction.ipynb #d03513ad
 def _write(path: Path, table: pd.DataFrame, index: bool = False) -> None:
-    write_text(path, table.to_csv(index=index, float_format="%.5g", lineterminator="\n"))
+    write_text(
+        path, table.to_csv(index=index, float_format="%.5g", lineterminator="\n")
+    )
 
 
 def _present(paper: str, out: Path) -> None:
     """Write the tables and figures. With failed tasks some cannot be made, and an earlier run's must not stand in."""
     tables = results(paper, out)
     whole = not any("failed" in table for table in tables.values())
-    for kind, makers, suffix in (("tables", TABLES, "csv"), ("figures", FIGURES, "png")):
+    for kind, makers, suffix in (
+        ("tables", TABLES, "csv"),
+        ("figures", FIGURES, "png"),
+    ):
         (folder := out / paper / kind).mkdir(exist_ok=True)
         for name, make in makers[paper].items():
             (path := folder / f"{name}.{suffix}").unlink(missing_ok=True)
@@ -69,24 +74,36 @@ def reproduce(
     The arguments are the options of `python -m choicelit reproduce`.
     """
     out, failures = Path(out).expanduser(), []
-    kaggle = {name: path for name, path in {"expedia": expedia, "outbrain": outbrain}.items() if path}
+    kaggle = {
+        name: path
+        for name, path in {"expedia": expedia, "outbrain": outbrain}.items()
+        if path
+    }
     if kaggle and paper not in (None, "choice"):
-        raise ValueError(f"Kaggle files are for the choice experiments, not for {paper!r}.")
+        raise ValueError(
+            f"Kaggle files are for the choice experiments, not for {paper!r}."
+        )
     if scheduler and not find_spec("distributed"):
         raise ImportError("A cluster needs Dask: pip install distributed")
     for name in [paper] if paper else PAPERS:
         folder, own = folder_of(name, out), kaggle if name == "choice" else {}
         module = import_module(f"choicelit.experiments.{name}")
-        tasks = list(module.plan(budget := module.QUICK if quick else module.FULL, **own))
+        tasks = list(
+            module.plan(budget := module.QUICK if quick else module.FULL, **own)
+        )
         folder.mkdir(parents=True, exist_ok=True)
         print(f"{name}: {len(tasks):,} tasks", flush=True)
         if name != "iia" and not find_spec("lightgbm"):
             print("LightGBM is not installed, and is left out.")
         run = run_tasks(tasks, out / "tasks.sqlite", jobs=jobs, scheduler=scheduler)
-        (folder / "provenance.json").unlink(missing_ok=True)  # it vouches for the tables, so it is written last
+        (folder / "provenance.json").unlink(
+            missing_ok=True
+        )  # it vouches for the tables, so it is written last
         for title, table in (run.tables | {"failures": run.failures}).items():
             _write(folder / f"{title}.csv", table)
-        options = " --quick" * quick + "".join(f" --{option} {Path(path).name}" for option, path in own.items())
+        options = " --quick" * quick + "".join(
+            f" --{option} {Path(path).name}" for option, path in own.items()
+        )
         record = {
             "command": f"python -m choicelit reproduce {name}{options}",
             "budget": asdict(budget),
@@ -99,11 +116,17 @@ def reproduce(
             "versions": {"choicelit": choicelit.__version__} | versions(),
         }
         write_text(folder / "provenance.json", json.dumps(record, indent=2) + "\n")
-        print(f"  {run.reused:,} were stored already, and {len(run.failures):,} failed.", flush=True)
+        print(
+            f"  {run.reused:,} were stored already, and {len(run.failures):,} failed.",
+            flush=True,
+        )
         for table, task, error in run.failures.head(5).itertuples(index=False):
             print(f"  {table}, {task}: {error}")
         _present(name, out)
         failures.append(run.failures.assign(paper=name))
     _write(out / "ledger.csv", claims := ledger(out))
-    print(pd.crosstab(claims["paper"], claims["verdict"]).to_string(), f"\nSee {out / 'ledger.csv'}")
+    print(
+        pd.crosstab(claims["paper"], claims["verdict"]).to_string(),
+        f"\nSee {out / 'ledger.csv'}",
+    )
     return pd.concat(failures, ignore_index=True)

@@ -44,7 +44,16 @@ class Task:
     settings: dict[str, Any] = field(default_factory=dict)
 
 # %% ../../nbs/experiments/runner.ipynb #6b446674
-_LIBRARIES = ["numpy", "scipy", "pandas", "numba", "scikit-learn", "torch", "optuna", "lightgbm"]
+_LIBRARIES = [
+    "numpy",
+    "scipy",
+    "pandas",
+    "numba",
+    "scikit-learn",
+    "torch",
+    "optuna",
+    "lightgbm",
+]
 _LIBRARIES += ["pymc", "pytensor", "cvxpy", "highspy", "clarabel"]
 
 
@@ -55,21 +64,40 @@ def versions() -> dict[str, str]:
     for path in sorted(root.rglob("*.py"), key=Path.as_posix):
         digest.update(path.read_text("utf-8").encode())
     found = {"source": digest.hexdigest()[:16], "python": platform.python_version()}
-    return found | {name: each.version for name in _LIBRARIES for each in metadata.distributions(name=name)}
+    return found | {
+        name: each.version
+        for name in _LIBRARIES
+        for each in metadata.distributions(name=name)
+    }
 
 
 def machine() -> str:
     """The processor, its number of cores, and the system."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    name = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
+    name = next(
+        (line.split(":")[1].strip() for line in lines if line.startswith("model name")),
+        platform.machine(),
+    )
     return f"{name}, {joblib.cpu_count()} cores, {platform.system()}"
 
 
 def _keys(tasks: Sequence[Task]) -> list[str]:
-    data = {key: joblib.hash(value) for key, value in {id(task.data): task.data for task in tasks}.items()}
+    data = {
+        key: joblib.hash(value)
+        for key, value in {id(task.data): task.data for task in tasks}.items()
+    }
     return [
-        joblib.hash((versions(), t.table, t.labels, t.function.__qualname__, t.settings, data[id(t.data)]))
+        joblib.hash(
+            (
+                versions(),
+                t.table,
+                t.labels,
+                t.function.__qualname__,
+                t.settings,
+                data[id(t.data)],
+            )
+        )
         for t in tasks
     ]
 
@@ -92,10 +120,16 @@ def _mismatches(wanted: dict[str, str], found: dict[str, str]) -> list[str]:
     def series(version: str) -> list[str]:
         return version.partition("+")[0].split(".")[:2]
 
-    return sorted(name for name in wanted | found if series(wanted.get(name, "")) != series(found.get(name, "")))
+    return sorted(
+        name
+        for name in wanted | found
+        if series(wanted.get(name, "")) != series(found.get(name, ""))
+    )
 
 
-def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, str, float]:
+def _attempt(
+    key: str, task: Task, expected: dict[str, str]
+) -> tuple[str, str, str, float]:
     """The key, the rows as JSON or else an error, and the CPU seconds."""
     start = time.process_time()
     try:
@@ -103,7 +137,10 @@ def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, 
         if other:
             raise RuntimeError(f"The worker has another version of {', '.join(other)}.")
         with _alone():
-            rows, error = json.dumps(task.function(task.data, **task.settings), default=plain), ""
+            rows, error = (
+                json.dumps(task.function(task.data, **task.settings), default=plain),
+                "",
+            )
     except Exception as failure:
         rows, error = "", f"{type(failure).__name__}: {failure}"
     return key, rows, error, time.process_time() - start
@@ -113,12 +150,16 @@ def _attempt(key: str, task: Task, expected: dict[str, str]) -> tuple[str, str, 
 def _workers(scheduler: str | None) -> Iterator[None]:
     """Set joblib up, for local processes or for a Dask cluster."""
     with ExitStack() as stack:
-        stack.enter_context(ignoring("A worker stopped"))  # joblib replaces one that has grown, as imports make it
+        stack.enter_context(
+            ignoring("A worker stopped")
+        )  # joblib replaces one that has grown, as imports make it
         if scheduler:
             from distributed import Client
 
             stack.enter_context(Client(scheduler, timeout=10))
-            stack.enter_context(joblib.parallel_config("dask", wait_for_workers_timeout=60))
+            stack.enter_context(
+                joblib.parallel_config("dask", wait_for_workers_timeout=60)
+            )
         yield
 
 # %% ../../nbs/experiments/runner.ipynb #aef5e30e
@@ -132,15 +173,33 @@ class Run:
     seconds: float
 
 
-def _collate(tasks: Sequence[Task], outcomes: list[Rows | str]) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+def _collate(
+    tasks: Sequence[Task], outcomes: list[Rows | str]
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
     """The tables and the failures. A failed task gets an empty row of each kind that the others of its table gave."""
-    tables, kinds, failures = defaultdict[str, Rows](list), defaultdict[str, dict](dict), []
+    tables, kinds, failures = (
+        defaultdict[str, Rows](list),
+        defaultdict[str, dict](dict),
+        [],
+    )
     for task, rows in zip(tasks, outcomes, strict=True):
         for row in () if isinstance(rows, str) else rows:
-            kinds[task.table][tuple((name, value) for name, value in row.items() if isinstance(value, str))] = None
+            kinds[task.table][
+                tuple(
+                    (name, value)
+                    for name, value in row.items()
+                    if isinstance(value, str)
+                )
+            ] = None
     for task, rows in zip(tasks, outcomes, strict=True):
         if isinstance(rows, str):
-            failures.append((task.table, ", ".join(f"{k}={v}" for k, v in task.labels.items()), rows))
+            failures.append(
+                (
+                    task.table,
+                    ", ".join(f"{k}={v}" for k, v in task.labels.items()),
+                    rows,
+                )
+            )
             rows = [dict(kind, failed=True) for kind in kinds[task.table] or [()]]
         tables[task.table] += [task.labels | row for row in rows]
     frames = {name: pd.DataFrame(rows) for name, rows in tables.items()}
@@ -148,33 +207,66 @@ def _collate(tasks: Sequence[Task], outcomes: list[Rows | str]) -> tuple[dict[st
 
 
 def run_tasks(
-    tasks: Sequence[Task], store: str | os.PathLike[str], *, jobs: int = -1, scheduler: str | None = None
+    tasks: Sequence[Task],
+    store: str | os.PathLike[str],
+    *,
+    jobs: int = -1,
+    scheduler: str | None = None,
 ) -> Run:
     """Run the tasks that the file `store` has no result for, on `jobs` processes or on a Dask `scheduler`."""
     if jobs == 0:
-        raise ValueError("jobs must be a number of processes, or -1 for one on each core.")
+        raise ValueError(
+            "jobs must be a number of processes, or -1 for one on each core."
+        )
     keys, errors = _keys(tasks), dict[str, str]()
     with closing(sqlite3.connect(store, isolation_level=None, timeout=60)) as db:
-        db.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, rows TEXT, seconds REAL)")
-        done = {key: (rows, seconds) for key, rows, seconds in db.execute("SELECT * FROM results")}
-        waiting = {key: task for key, task in zip(keys, tasks, strict=True) if key not in done}
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, rows TEXT, seconds REAL)"
+        )
+        done = {
+            key: (rows, seconds)
+            for key, rows, seconds in db.execute("SELECT * FROM results")
+        }
+        waiting = {
+            key: task for key, task in zip(keys, tasks, strict=True) if key not in done
+        }
         reused = sum(key in done for key in keys)
         with _workers(scheduler), progress("Running", len(waiting), "task") as bar:
-            for last in (False, False, True):  # the death of a worker can take the whole pool with it
-                parallel = joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")
+            for last in (
+                False,
+                False,
+                True,
+            ):  # the death of a worker can take the whole pool with it
+                parallel = joblib.Parallel(
+                    jobs, batch_size=1, return_as="generator_unordered"
+                )
                 try:
-                    calls = [joblib.delayed(_attempt)(key, task, versions()) for key, task in waiting.items()]
+                    calls = [
+                        joblib.delayed(_attempt)(key, task, versions())
+                        for key, task in waiting.items()
+                    ]
                     for key, rows, error, seconds in parallel(calls) if calls else ():
                         if error:
                             errors[key] = error
                         else:
-                            db.execute("REPLACE INTO results VALUES (?, ?, ?)", (key, rows, seconds))
+                            db.execute(
+                                "REPLACE INTO results VALUES (?, ?, ?)",
+                                (key, rows, seconds),
+                            )
                             done[key] = rows, seconds
                         del waiting[key]
                         bar.update()
                 except sqlite3.Error:
                     raise
                 except Exception as failure:
-                    errors |= dict.fromkeys(waiting if last else (), f"The workers kept dying: {failure}")
-    outcomes = [json.loads(done[key][0]) if key in done else errors[key] for key in keys]
-    return Run(*_collate(tasks, outcomes), reused, sum(done[key][1] for key in keys if key in done))
+                    errors |= dict.fromkeys(
+                        waiting if last else (), f"The workers kept dying: {failure}"
+                    )
+    outcomes = [
+        json.loads(done[key][0]) if key in done else errors[key] for key in keys
+    ]
+    return Run(
+        *_collate(tasks, outcomes),
+        reused,
+        sum(done[key][1] for key in keys if key in done),
+    )

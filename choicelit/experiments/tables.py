@@ -16,10 +16,26 @@ from scipy import stats
 
 from ..errors import some
 from .estimates import mean_of, rate_of
-from .records import Folder, Tables, aggregate, pick, reported, results
+from choicelit.experiments.records import (
+    Folder,
+    Tables,
+    aggregate,
+    pick,
+    reported,
+    results,
+)
 
 # %% ../../nbs/experiments/tables.ipynb #8de4ab08
-BASELINES = ["MNL", "SVMRank", "RankNet", "Mixed MNL", "AdaRank", "Deep Sets", "Price/Quality", "Random"]
+BASELINES = [
+    "MNL",
+    "SVMRank",
+    "RankNet",
+    "Mixed MNL",
+    "AdaRank",
+    "Deep Sets",
+    "Price/Quality",
+    "Random",
+]
 MEASURES = ["top1", "top5", "mrr", "nll"]
 OVERLAP = 25 / 50
 
@@ -31,12 +47,16 @@ def means(table: pd.DataFrame, by: list[str], values: list[str]) -> pd.DataFrame
 
 def by_split(tables: Tables, data: str, measure: str = "top1") -> pd.DataFrame:
     """One measure of Table 1, with a row for each split and a column for each model."""
-    return pick(tables["scores"], data=data, sizes="all").pivot(index="split", columns="model", values=measure)
+    return pick(tables["scores"], data=data, sizes="all").pivot(
+        index="split", columns="model", values=measure
+    )
 
 
 def table_1(tables: Tables) -> pd.DataFrame:
     """Each model's mean measures on each data set, with the plain standard errors that the paper gives."""
-    groups = pick(tables["scores"], sizes="all").groupby(["data", "model"], sort=False)[MEASURES]
+    groups = pick(tables["scores"], sizes="all").groupby(["data", "model"], sort=False)[
+        MEASURES
+    ]
     return aggregate(groups).join(aggregate(groups, "sem").add_suffix(" se"))
 
 
@@ -53,7 +73,9 @@ def signed_rank_p(differences: np.ndarray) -> float:
     if np.isnan(kept).any() or len(kept) < 2:
         return np.nan if np.isnan(kept).any() else 1.0
     ranks = stats.rankdata(np.abs(kept)) * np.sign(kept)
-    return stats.permutation_test((ranks,), np.sum, permutation_type="samples", random_state=0).pvalue
+    return stats.permutation_test(
+        (ranks,), np.sum, permutation_type="samples", random_state=0
+    ).pvalue
 
 
 def significance(tables: Tables) -> pd.DataFrame:
@@ -65,13 +87,20 @@ def significance(tables: Tables) -> pd.DataFrame:
     for data in tables["scores"]["data"].unique():
         for measure in MEASURES:
             scores = by_split(tables, data, measure).filter(["SDA+", "SDA", *BASELINES])
-            if scores.std(axis=1, skipna=False).max(skipna=False) < 1e-9:  # top-5 among five items
+            if (
+                scores.std(axis=1, skipna=False).max(skipna=False) < 1e-9
+            ):  # top-5 among five items
                 continue
-            leads = scores.filter(BASELINES).rsub(scores["SDA"], axis=0).round(9) * (-1 if measure == "nll" else 1)
-            p = hochberg(np.array([signed_rank_p(lead.to_numpy()) for _, lead in leads.items()]))
+            leads = scores.filter(BASELINES).rsub(scores["SDA"], axis=0).round(9) * (
+                -1 if measure == "nll" else 1
+            )
+            p = hochberg(
+                np.array([signed_rank_p(lead.to_numpy()) for _, lead in leads.items()])
+            )
             friedman = stats.friedmanchisquare(*scores.to_numpy().T).pvalue
             rows += [
-                (data, measure, name, friedman, leads[name].mean(skipna=False), p[k]) for k, name in enumerate(leads)
+                (data, measure, name, friedman, leads[name].mean(skipna=False), p[k])
+                for k, name in enumerate(leads)
             ]
     columns = ["data", "measure", "baseline", "Friedman p", "lead", "p"]
     return pd.DataFrame(rows, columns=columns).set_index(columns[:3])
@@ -80,18 +109,28 @@ def significance(tables: Tables) -> pd.DataFrame:
 def by_size(tables: Tables) -> pd.DataFrame:
     """The measures on the test sets of each size, pooled over the splits, with the mean number of `sets` in a split."""
     scores, keys = tables["scores"].query("sizes != 'all'"), ["data", "sizes", "model"]
-    weighted = scores[MEASURES].mul(scores["sets"], axis=0).join(scores[[*keys, "sets"]])
+    weighted = (
+        scores[MEASURES].mul(scores["sets"], axis=0).join(scores[[*keys, "sets"]])
+    )
     totals = aggregate(weighted.groupby(keys, sort=False), "sum")
-    return totals[MEASURES].div(totals["sets"], axis=0).assign(sets=totals["sets"] / scores["split"].nunique())
+    return (
+        totals[MEASURES]
+        .div(totals["sets"], axis=0)
+        .assign(sets=totals["sets"] / scores["split"].nunique())
+    )
 
 
 def ablations(tables: Tables) -> pd.DataFrame:
     """The rise in test NLL from each change, with the half-width of its 95% interval."""
     nll = tables["ablations"].set_index(["model", "data", "split"])
     whole = pick(nll, change="none")["nll"]
-    rises = nll.assign(rise=nll["nll"] - whole.reindex(nll.index)).query("change != 'none'")
+    rises = nll.assign(rise=nll["nll"] - whole.reindex(nll.index)).query(
+        "change != 'none'"
+    )
     groups = rises.groupby(["model", "change", "data"], sort=False)["rise"]
-    found = pd.DataFrame({key: mean_of(rise, OVERLAP) for key, rise in groups}, ["rise", "uncertainty"])
+    found = pd.DataFrame(
+        {key: mean_of(rise, OVERLAP) for key, rise in groups}, ["rise", "uncertainty"]
+    )
     return found.T.rename_axis(["model", "change", "data"])
 
 # %% ../../nbs/experiments/tables.ipynb #25daac61
@@ -99,22 +138,35 @@ def rejections(tables: Tables) -> pd.DataFrame:
     """The share of simulated surveys that each test rejects at 5%, as a whole or for some block after Bonferroni."""
     rows: dict[tuple, dict[str, float]] = {}
     keys = ["design", "perturbation", "scale"]
-    for (*case, test), runs in tables["simulations"].groupby([*keys, "test"], sort=False):
-        rates = {test: rate_of(runs["p"]), f"{test}, any block": rate_of(runs["least p"] * runs["blocks"])}
-        rows.setdefault(tuple(case), {"surveys": len(runs)}).update({name: rate.value for name, rate in rates.items()})
+    for (*case, test), runs in tables["simulations"].groupby(
+        [*keys, "test"], sort=False
+    ):
+        rates = {
+            test: rate_of(runs["p"]),
+            f"{test}, any block": rate_of(runs["least p"] * runs["blocks"]),
+        }
+        rows.setdefault(tuple(case), {"surveys": len(runs)}).update(
+            {name: rate.value for name, rate in rates.items()}
+        )
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(keys)
 
 
 def homogeneity(tables: Tables) -> pd.DataFrame:
     """The share of simulated cohorts in which each test finds that people differ, by the number who click at random."""
     groups = tables["people"].groupby(["clickers", "test"])["p"]
-    return groups.agg(lambda p: rate_of(p).value).unstack().assign(cohorts=groups.size().groupby("clickers").max())
+    return (
+        groups.agg(lambda p: rate_of(p).value)
+        .unstack()
+        .assign(cohorts=groups.size().groupby("clickers").max())
+    )
 
 
 def recovery(tables: Tables) -> pd.DataFrame:
     """Appendix E.1: the additive model's σp on simulated surveys, and its check, averaged over the surveys."""
     found = pick(tables["recovery"], parameter="scale")
-    return means(found, ["perturbation", "scale"], ["mean", "q0.025", "q0.975", "check p"])
+    return means(
+        found, ["perturbation", "scale"], ["mean", "q0.025", "q0.975", "check p"]
+    )
 
 # %% ../../nbs/experiments/tables.ipynb #051bb9e1
 def slide_18(tables: Tables) -> pd.DataFrame:
@@ -122,7 +174,11 @@ def slide_18(tables: Tables) -> pd.DataFrame:
     keys = ["encoding", "share", "data", "learner"]
     ours = means(tables["sorting"], keys, ["error", "auc", "training error", "seconds"])
     theirs = reported("slide_18").assign(encoding="thesis").set_index(keys)["error"]
-    spread = tables["sorting"].groupby(keys, sort=False)["error"].agg(sd=lambda e: e.std(skipna=False), splits="size")
+    spread = (
+        tables["sorting"]
+        .groupby(keys, sort=False)["error"]
+        .agg(sd=lambda e: e.std(skipna=False), splits="size")
+    )
     return ours.join(spread).assign(slide=theirs.reindex(ours.index))
 
 
@@ -130,7 +186,11 @@ def slide_21(tables: Tables) -> pd.DataFrame:
     """Cross-validated accuracy on the ASA score and on acceptance, with the slide's beside it."""
     ours = means(tables["surgery"], ["learner"], ["score", "from 3", "from all"])
     real = (tables["surgery"]["data"] == "ASA").all()
-    return ours.join(reported("slide_21").set_index("learner").add_prefix("slide, ")) if real else ours
+    return (
+        ours.join(reported("slide_21").set_index("learner").add_prefix("slide, "))
+        if real
+        else ours
+    )
 
 
 def retrieval(tables: Tables) -> pd.DataFrame:
@@ -152,5 +212,7 @@ def table(paper: str, name: str, folder: Folder = None) -> pd.DataFrame:
     """One of the tables on this page, by the name of its function: `table("mcda", "slide_18")`."""
     tables = results(paper, folder)
     if name not in TABLES[paper]:
-        raise ValueError(f"The tables for {paper!r} are {some(TABLES[paper], 20)}, not {name!r}.")
+        raise ValueError(
+            f"The tables for {paper!r} are {some(TABLES[paper], 20)}, not {name!r}."
+        )
     return TABLES[paper][name](tables)

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from choicelit.iia.plots import plot_participants as plot_participants
     from choicelit.iia.plots import plot_posterior as plot_posterior
     from choicelit.iia.predictive import PredictiveCheck as PredictiveCheck
-    from choicelit.iia.predictive import posterior_predictive_check as posterior_predictive_check
+    from choicelit.iia.predictive import (
+        posterior_predictive_check as posterior_predictive_check,
+    )
     from choicelit.iia.reporting import Report as Report
     from choicelit.iia.reporting import report as report
     from choicelit.iia.results import GoodnessOfFit as GoodnessOfFit

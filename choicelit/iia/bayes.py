@@ -16,7 +16,14 @@ import pandas as pd
 from ..data.survey import Survey
 from ..display import Result, progress
 from ..errors import ConvergenceError, DataError
-from .layout import ENOUGH, PRIORS, Chains, Layout, diagnose, inference_data
+from choicelit.iia.layout import (
+    ENOUGH,
+    PRIORS,
+    Chains,
+    Layout,
+    diagnose,
+    inference_data,
+)
 from .population import effective_counts
 from .sampler import CHAINS, Sampler
 from .screening import require_survey, why_not_testable
@@ -76,18 +83,30 @@ def _block_runner(
 
     def run(effort: int) -> Chains:
         trace, kept = np.empty((CHAINS, draws, 2)), (CHAINS, draws // thin)
-        score, p = (np.empty((*kept, len(values)), np.float32) for values in (cells.offered, cells.count))
+        score, p = (
+            np.empty((*kept, len(values)), np.float32)
+            for values in (cells.offered, cells.count)
+        )
 
         def advance(k: int) -> None:
-            every, scores, p[k] = sampler.run(chains[k], draws * effort, thin * effort, done=bar.update, rng=streams[k])
+            every, scores, p[k] = sampler.run(
+                chains[k],
+                draws * effort,
+                thin * effort,
+                done=bar.update,
+                rng=streams[k],
+            )
             trace[k] = every[effort - 1 :: effort]
-            score[k] = sampler.with_levels(scores, trace[k, thin - 1 :: thin, 0], streams[k])
+            score[k] = sampler.with_levels(
+                scores, trace[k, thin - 1 :: thin, 0], streams[k]
+            )
 
         with progress("Sampling", effort * (360 + CHAINS * draws), "sweep") as bar:
             chains, streams = sampler.start(effort, bar.update), rng.spawn(CHAINS)
             list(each(advance, range(CHAINS)))
         return Chains(
-            {name: trace[..., k] for k, name in enumerate(names)}, {"score": (("item",), score), "p": (("cell",), p)}
+            {name: trace[..., k] for k, name in enumerate(names)},
+            {"score": (("item",), score), "p": (("cell",), p)},
         )
 
     return run
@@ -115,12 +134,18 @@ def posterior(
     It uses every answer. Repeats by one person count for what they are worth, and a bias for a slot is taken out.
     """
     if not callable(model) and model not in ("iia", "additive", "multiplicative"):
-        raise ValueError(f"model must be 'iia', 'additive', 'multiplicative' or a function, not {model!r}.")
+        raise ValueError(
+            f"model must be 'iia', 'additive', 'multiplicative' or a function, not {model!r}."
+        )
     engines = ["blocks", "pymc"] if model in ("iia", "additive") else ["pymc"]
     if (engine := engines[0] if engine == "auto" else engine) not in engines:
-        raise ValueError(f"For this model, engine must be one of {['auto', *engines]}, not {engine!r}.")
+        raise ValueError(
+            f"For this model, engine must be one of {['auto', *engines]}, not {engine!r}."
+        )
     if draws < 250:
-        raise ValueError(f"draws must be at least 250, or convergence cannot be judged; it is {draws}.")
+        raise ValueError(
+            f"draws must be at least 250, or convergence cannot be judged; it is {draws}."
+        )
     rng = np.random.default_rng(random_state)
     require_survey(survey)
     survey, design_effect = effective_counts(survey)
@@ -139,7 +164,13 @@ def posterior(
         if not fault:
             name = getattr(model, "__name__", str(model))
             return Posterior(
-                name, engine, summary, inference_data(survey, cells, chains, thin), survey, cells, design_effect
+                name,
+                engine,
+                summary,
+                inference_data(survey, cells, chains, thin),
+                survey,
+                cells,
+                design_effect,
             )
         if effort == _MOST_EFFORT[engine]:
             raise ConvergenceError(
@@ -147,4 +178,6 @@ def posterior(
             )
         del chains
         shortfall = np.nan_to_num(2 * ENOUGH / summary["ess"].min(), nan=2)
-        effort = min(effort * int(np.clip(np.ceil(shortfall), 2, 8)), _MOST_EFFORT[engine])
+        effort = min(
+            effort * int(np.clip(np.ceil(shortfall), 2, 8)), _MOST_EFFORT[engine]
+        )

@@ -18,15 +18,27 @@ from ..display import progress
 from ..errors import warn
 from .exact import BlockSampler, add_resampled, block_samplers, lowered
 from .luce import Graph, expected_counts
-from .population import FEWEST_PEOPLE, Misfits, PopulationFit, fit_for_slots, flip_test
+from choicelit.iia.population import (
+    FEWEST_PEOPLE,
+    Misfits,
+    PopulationFit,
+    fit_for_slots,
+    flip_test,
+)
 from .results import GoodnessOfFit
-from .screening import independent_answers, require_survey, why_not_testable
+from choicelit.iia.screening import (
+    independent_answers,
+    require_survey,
+    why_not_testable,
+)
 from .trials import independent_units
 from .within import own_misfits
 from ..threads import each
 
 # %% ../../nbs/03_iia_tests.ipynb #7dd63a02
-def _asymptotic(statistic: np.ndarray, df: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def _asymptotic(
+    statistic: np.ndarray, df: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
     """The aggregate p-value, and each block's own, before and after Bonferroni's correction."""
     p = chdtrc(np.where(df > 0, df, np.nan), statistic)
     return chdtrc(df.sum(), statistic.sum()), p, np.minimum(p * np.count_nonzero(df), 1)
@@ -37,7 +49,9 @@ def combined_p(pooled: np.ndarray) -> float:
     tails = np.empty_like(pooled)
     for k, column in enumerate(pooled.T):
         order = np.argsort(column)
-        tails[order, k] = len(column) - np.searchsorted(column[order], lowered(column[order]))
+        tails[order, k] = len(column) - np.searchsorted(
+            column[order], lowered(column[order])
+        )
     extremeness = np.minimum(3 * tails[:, 0], tails[:, 1])
     return float(np.mean(extremeness <= extremeness[0]))
 
@@ -76,17 +90,23 @@ def _exact(
             return part
 
         groups = np.array_split(blocks, min(len(blocks), 16))
-        return reduce(np.add, each(group, list(zip(groups, rng.spawn(len(groups)), strict=True))))
+        return reduce(
+            np.add, each(group, list(zip(groups, rng.spawn(len(groups)), strict=True)))
+        )
 
     with progress("Drawing tables", n, "block") as bar:
         pooled = test(np.arange(n), draws, POOLED_DRAWS)
         # Retest until the draws are enough for Holm's correction, and beyond that while it is cheap.
         spent = n * draws
         while len(extreme := np.flatnonzero(p <= _FEW / (draws + 1))):
-            more = min(10 * draws, max(25 * n, min(spent // 2 // len(extreme), POOLED_DRAWS)))
+            more = min(
+                10 * draws, max(25 * n, min(spent // 2 // len(extreme), POOLED_DRAWS))
+            )
             if more <= draws:
                 break
-            worst = extreme[np.argsort(-excess[extreme])][: max(_RETESTS, 2 * spent // more)]
+            worst = extreme[np.argsort(-excess[extreme])][
+                : max(_RETESTS, 2 * spent // more)
+            ]
             p[extreme], bound[extreme] = _FEW / (draws + 1), True
             draws, bar.total = more, bar.total + len(worst)
             test(worst, draws)
@@ -104,23 +124,40 @@ def _from_counts(survey: Survey) -> tuple[GoodnessOfFit, Graph]:
     expected = survey.count.astype(float)  # a cell that cannot move is fitted exactly
     if len(graph.cell):
         expected[graph.cell] = expected_counts(graph)
-    statistic = np.bincount(graph.block, (graph.count - expected[graph.cell]) ** 2 / expected[graph.cell], n)
+    statistic = np.bincount(
+        graph.block, (graph.count - expected[graph.cell]) ** 2 / expected[graph.cell], n
+    )
     df = whole.answered().cycles(n)
     responses = np.bincount(whole.block, whole.count, n).astype(int)
-    blocks = pd.DataFrame({"responses": responses, "statistic": statistic, "df": df}, survey.blocks)
+    blocks = pd.DataFrame(
+        {"responses": responses, "statistic": statistic, "df": df}, survey.blocks
+    )
     blocks = blocks.assign(p_value=np.nan, p_adjusted=np.nan, bound=False)
     cells = survey.to_frame().assign(expected=expected)
     reason = "" if len(graph.cell) else why_not_testable(survey)
     design = "pairs" if np.bincount(survey.question).max() == 2 else survey.task
     result = GoodnessOfFit(
-        "", float(statistic.sum()), int(df.sum()), np.nan, 0, blocks, cells, 0, reason, design=design
+        "",
+        float(statistic.sum()),
+        int(df.sum()),
+        np.nan,
+        0,
+        blocks,
+        cells,
+        0,
+        reason,
+        design=design,
     )
     return result, graph
 
 
-def _test_counts(survey: Survey, method: str, draws: int | None, rng: np.random.Generator) -> GoodnessOfFit:
+def _test_counts(
+    survey: Survey, method: str, draws: int | None, rng: np.random.Generator
+) -> GoodnessOfFit:
     """The exact or the asymptotic test."""
-    survey, set_aside = independent_answers(survey, rng) if method == "exact" else (survey, 0)
+    survey, set_aside = (
+        independent_answers(survey, rng) if method == "exact" else (survey, 0)
+    )
     result, graph = _from_counts(survey)
     result = replace(result, method=method, set_aside=set_aside)
     if not result.testable:
@@ -129,11 +166,17 @@ def _test_counts(survey: Survey, method: str, draws: int | None, rng: np.random.
     p, adjusted = np.full((2, len(survey.blocks)), np.nan)
     bound = np.zeros(len(p), bool)
     if method == "asymptotic":
-        p_value, *per_block = _asymptotic(result.blocks["statistic"].to_numpy(), result.blocks["df"].to_numpy())
+        p_value, *per_block = _asymptotic(
+            result.blocks["statistic"].to_numpy(), result.blocks["df"].to_numpy()
+        )
         p[testable], adjusted[testable] = (values[testable] for values in per_block)
     else:
-        draws = draws or int(np.clip(1_000_000 // len(graph.cell), 499, POOLED_DRAWS - 1))
-        samplers = block_samplers(graph, result.cells["expected"].to_numpy()[graph.cell])
+        draws = draws or int(
+            np.clip(1_000_000 // len(graph.cell), 499, POOLED_DRAWS - 1)
+        )
+        samplers = block_samplers(
+            graph, result.cells["expected"].to_numpy()[graph.cell]
+        )
         p_value, floor, p[testable], bound[testable] = _exact(samplers, draws, rng)
         adjusted[testable] = _holm(p[testable])
         result = replace(result, p_floor=floor, draws=draws)
@@ -141,7 +184,9 @@ def _test_counts(survey: Survey, method: str, draws: int | None, rng: np.random.
     return replace(result, p_value=float(p_value), blocks=blocks)
 
 # %% ../../nbs/03_iia_tests.ipynb #c0e71cdb
-def _by_flips(result: GoodnessOfFit, misfits: Misfits, draws: int | None, rng: np.random.Generator) -> GoodnessOfFit:
+def _by_flips(
+    result: GoodnessOfFit, misfits: Misfits, draws: int | None, rng: np.random.Generator
+) -> GoodnessOfFit:
     """The `result` with the p-values of some people's `misfits`, or with the reason that there are none."""
     people = misfits.people()[1]
     if not misfits.weights.nnz:
@@ -157,24 +202,45 @@ def _by_flips(result: GoodnessOfFit, misfits: Misfits, draws: int | None, rng: n
         )
         return replace(result, reason=reason)
     test = flip_test(misfits, draws, rng)
-    cells = result.cells.assign(expected=(result.cells["count"] - misfits.observed).clip(0))
-    result = replace(result, p_value=test.p_value, p_floor=test.p_floor, draws=test.draws, people=test.people)
+    cells = result.cells.assign(
+        expected=(result.cells["count"] - misfits.observed).clip(0)
+    )
+    result = replace(
+        result,
+        p_value=test.p_value,
+        p_floor=test.p_floor,
+        draws=test.draws,
+        people=test.people,
+    )
     return replace(result, blocks=result.blocks.assign(**test.blocks), cells=cells)
 
 
-def _test_people(fit: PopulationFit, draws: int | None, rng: np.random.Generator) -> GoodnessOfFit:
+def _test_people(
+    fit: PopulationFit, draws: int | None, rng: np.random.Generator
+) -> GoodnessOfFit:
     """The population test, and the test within people."""
     survey = fit.survey
     counted, graph = _from_counts(survey)
     counted = replace(counted, method="population")
     if not counted.testable:
         return counted
-    result = _by_flips(counted, fit.misfits(np.isin(np.arange(len(survey.count)), graph.cell)), draws, rng)
+    result = _by_flips(
+        counted,
+        fit.misfits(np.isin(np.arange(len(survey.count)), graph.cell)),
+        draws,
+        rng,
+    )
     if survey.participants is None or len(survey.participants) == 1:
         return replace(result, people=0)
     own = own_misfits(fit, rng)
-    within = None if own is None else _by_flips(replace(counted, method="within"), own, draws, rng)
-    return replace(result, within=within if within is not None and within.testable else None)
+    within = (
+        None
+        if own is None
+        else _by_flips(replace(counted, method="within"), own, draws, rng)
+    )
+    return replace(
+        result, within=within if within is not None and within.testable else None
+    )
 
 
 def goodness_of_fit(
@@ -218,9 +284,13 @@ def goodness_of_fit(
     """
     require_survey(survey)
     if method not in ("auto", "population", "exact", "asymptotic"):
-        raise ValueError(f"method must be 'auto', 'population', 'exact' or 'asymptotic', not {method!r}.")
+        raise ValueError(
+            f"method must be 'auto', 'population', 'exact' or 'asymptotic', not {method!r}."
+        )
     if draws is not None and draws < 19:
-        raise ValueError(f"draws must be at least 19 for a test at the 5% level, not {draws}.")
+        raise ValueError(
+            f"draws must be at least 19 for a test at the 5% level, not {draws}."
+        )
     rng = np.random.default_rng(random_state)
     units = independent_units(survey)
     if method == "auto" and units is not None and np.bincount(units).max() > 1:

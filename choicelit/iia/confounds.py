@@ -48,13 +48,20 @@ class Robustness(Result):
         if test is not None:
             verdict = f"IIA is {'' if test.p_value <= 0.05 else 'not '}rejected: {p_text(test.p_value, test.p_floor)}"
             people = f"{len(self.outliers):,} outlying participant{'s' * (len(self.outliers) > 1)}"
-            lines.append(f"Without the {people}, {verdict if test.testable else 'IIA is not testable'}.")
+            lines.append(
+                f"Without the {people}, {verdict if test.testable else 'IIA is not testable'}."
+            )
         effect = (
             "X² shows no clear excess for them to explain."
             if np.isnan(self.share_explained)
             else f"They could explain up to about {self.share_explained:.0%} of the excess in X²."
         )
-        return "\n".join([*lines, f"Random clicks are at most about {self.click_ceiling:.0%} of the answers. {effect}"])
+        return "\n".join(
+            [
+                *lines,
+                f"Random clicks are at most about {self.click_ceiling:.0%} of the answers. {effect}",
+            ]
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of `clicks`."""
@@ -67,16 +74,23 @@ class Robustness(Result):
 def _ceiling(graph: Graph, rng: np.random.Generator) -> float:
     """What the least popular options get of an even share, in answers that played no part in finding them."""
     size, picked, even = np.bincount(graph.question)[graph.question], 0.0, 0.0
-    few = np.clip(2000 / graph.count.sum(), 0.01, 0.1)  # with more answers, fewer options are enough
+    few = np.clip(
+        2000 / graph.count.sum(), 0.01, 0.1
+    )  # with more answers, fewer options are enough
     for _ in range(10):
         half = rng.binomial(graph.count, 0.5)
-        popularity = size * cell_shares(graph, best_scores(graph, half, 2.0)[graph.item])
+        popularity = size * cell_shares(
+            graph, best_scores(graph, half, 2.0)[graph.item]
+        )
         rare, rest = popularity <= np.quantile(popularity, few), graph.count - half
         picked, even = (
             picked + rest[rare].sum(),
-            even + (np.bincount(graph.question, rest)[graph.question] / size)[rare].sum(),
+            even
+            + (np.bincount(graph.question, rest)[graph.question] / size)[rare].sum(),
         )
-    return min(1.0, (picked + 5) / (even + 5))  # half an answer a split, so that it is never quite 0
+    return min(
+        1.0, (picked + 5) / (even + 5)
+    )  # half an answer a split, so that it is never quite 0
 
 
 def _misfit(survey: Survey) -> tuple[float, int]:
@@ -84,11 +98,16 @@ def _misfit(survey: Survey) -> tuple[float, int]:
     whole = Graph.of(survey)
     graph = whole.movable()
     fitted = expected_counts(graph) if len(graph.cell) else np.empty(0)
-    return np.sum((graph.count - fitted) ** 2 / fitted), whole.answered().cycles(len(survey.blocks)).sum()
+    return np.sum((graph.count - fitted) ** 2 / fitted), whole.answered().cycles(
+        len(survey.blocks)
+    ).sum()
 
 
 def robustness(
-    survey: Survey, people: Homogeneity | None = None, *, random_state: int | np.random.Generator | None = None
+    survey: Survey,
+    people: Homogeneity | None = None,
+    *,
+    random_state: int | np.random.Generator | None = None,
 ) -> Robustness:
     """Whether a rejection of IIA survives without the outlying participants, and what random clicks could explain.
 
@@ -99,18 +118,31 @@ def robustness(
     kept = effective_counts(survey)[0]
     if reason := why_not_testable(kept):
         raise DataError(f"Not testable. {reason}")
-    if people is None and survey.participant is not None and np.bincount(survey.participant).max() > 1:
+    if (
+        people is None
+        and survey.participant is not None
+        and np.bincount(survey.participant).max() > 1
+    ):
         people = homogeneity(survey, random_state=random_state)
     outliers = [] if people is None else people.outliers
-    without = goodness_of_fit(survey.without(outliers), random_state=rng) if outliers else None
+    without = (
+        goodness_of_fit(survey.without(outliers), random_state=rng)
+        if outliers
+        else None
+    )
     graph, replicate = Graph.of(kept), replicator(replace(kept, answer=None), rng)
     ceiling = _ceiling(Graph.of(survey), rng)
     runs = int(np.clip(100_000 // len(graph.cell), 3, 60))
-    rates, even = np.linspace(0, min(ceiling, 0.6), 4), 1 / np.bincount(graph.question)[graph.question]
+    rates, even = (
+        np.linspace(0, min(ceiling, 0.6), 4),
+        1 / np.bincount(graph.question)[graph.question],
+    )
     ratios, p = np.empty((len(rates), runs)), np.empty(len(graph.cell))
     with progress("Simulating clicks", ratios.size, "survey") as bar:
         for k, rate in enumerate(rates):
-            careful = cell_shares(graph, best_scores(graph, graph.count, 3.0, rate)[graph.item])
+            careful = cell_shares(
+                graph, best_scores(graph, graph.count, 3.0, rate)[graph.item]
+            )
             p[graph.cell] = (1 - rate) * careful + rate * even
             for run in range(runs):
                 statistic, df = _misfit(replicate(p))
@@ -120,6 +152,9 @@ def robustness(
     clear = ratio - means[0] > ratios[0].std()
     share = min(1, (means.max() - means[0]) / (ratio - means[0])) if clear else np.nan
     clicks = pd.DataFrame(
-        {"ratio": means, "error": ratios.std(1, ddof=1) / np.sqrt(runs)}, pd.Index(rates, name="rate")
+        {"ratio": means, "error": ratios.std(1, ddof=1) / np.sqrt(runs)},
+        pd.Index(rates, name="rate"),
     )
-    return Robustness(outliers, without, float(ceiling), float(share), float(ratio), clicks)
+    return Robustness(
+        outliers, without, float(ceiling), float(share), float(ratio), clicks
+    )

@@ -64,21 +64,33 @@ def _slopes(sampler: Sampler, sigma_p: float, effort: int) -> np.ndarray:
     state.scales[1], sampler.tuning.steps[0] = sigma_p, 0.2 * sigma_p
     sampler.tune((20 * effort, 30 * effort), nudge)
     sweeps = _BATCHES * 25 * effort
-    return sampler.run(state, sweeps, sweeps, nudge=nudge)[0][:, 1].reshape(_BATCHES, -1).mean(1) / nudge
+    return (
+        sampler.run(state, sweeps, sweeps, nudge=nudge)[0][:, 1]
+        .reshape(_BATCHES, -1)
+        .mean(1)
+        / nudge
+    )
 
 
-def bayes_factor(post: Posterior, *, random_state: int | np.random.Generator | None = None) -> BayesFactor:
+def bayes_factor(
+    post: Posterior, *, random_state: int | np.random.Generator | None = None
+) -> BayesFactor:
     """The Bayes factor of the additive model against IIA, under the priors of `post`.
 
     It samples until the standard error of log10 is under 0.05, or under 2% of log10.
     """
     if not isinstance(post, Posterior) or post.model != "additive":
-        raise ValueError("bayes_factor needs the result of posterior(survey, model='additive').")
+        raise ValueError(
+            "bayes_factor needs the result of posterior(survey, model='additive')."
+        )
     cells, rng = post.layout, np.random.default_rng(random_state)
     # The slope changes on the scale of the most precise count at first, and in proportion to σp later.
     unit, seen = cells.count.max() ** -0.5, post.idata.posterior["sigma_p"].to_numpy()
     end = np.arcsinh((seen.max() + seen.std()) / unit)
-    nodes, grid = np.linspace(0, end, max(13, int(end / 0.25))), np.linspace(0, end, 4001)
+    nodes, grid = (
+        np.linspace(0, end, max(13, int(end / 0.25))),
+        np.linspace(0, end, 4001),
+    )
     sigma_p = unit * np.sinh(grid)
     weight = np.log(np.gradient(sigma_p) * np.r_[0.5, np.ones(len(grid) - 1)])
     weight += stats.halfnorm.logpdf(sigma_p, scale=cells.priors[1])
@@ -89,13 +101,31 @@ def bayes_factor(post: Posterior, *, random_state: int | np.random.Generator | N
         slopes = np.zeros((len(nodes), _BATCHES))  # by symmetry, it is 0 at 0
         with progress("Walking to IIA", len(nodes) - 1, "step") as bar:
             for k in range(len(nodes) - 1, 0, -1):
-                slopes[k] = _slopes(sampler, unit * np.sinh(nodes[k]), effort) * unit * np.cosh(nodes[k])
+                slopes[k] = (
+                    _slopes(sampler, unit * np.sinh(nodes[k]), effort)
+                    * unit
+                    * np.cosh(nodes[k])
+                )
                 bar.update()
-        curves = CubicSpline(nodes, slopes, bc_type=("natural", "not-a-knot")).antiderivative()(grid)
-        left_out = (curves.sum(1, keepdims=True) - curves) / (_BATCHES - 1)  # the jackknife, over batches
-        error = logsumexp(left_out + weight[:, None], axis=0).std() * np.sqrt(_BATCHES - 1) / np.log(10)
+        curves = CubicSpline(
+            nodes, slopes, bc_type=("natural", "not-a-knot")
+        ).antiderivative()(grid)
+        left_out = (curves.sum(1, keepdims=True) - curves) / (
+            _BATCHES - 1
+        )  # the jackknife, over batches
+        error = (
+            logsumexp(left_out + weight[:, None], axis=0).std()
+            * np.sqrt(_BATCHES - 1)
+            / np.log(10)
+        )
         log10 = logsumexp(curves.mean(1) + weight) / np.log(10)
         if error <= max(0.05, 0.02 * abs(log10)):
-            curve = pd.Series(curves.mean(1) / np.log(10), pd.Index(sigma_p, name="sigma_p"), name="log10_ratio")
+            curve = pd.Series(
+                curves.mean(1) / np.log(10),
+                pd.Index(sigma_p, name="sigma_p"),
+                name="log10_ratio",
+            )
             return BayesFactor(float(log10), float(error), curve.iloc[::20])
-    raise ConvergenceError(f"The Bayes factor did not settle: its log10 is {log10:.2f} ± {error:.2f}.")
+    raise ConvergenceError(
+        f"The Bayes factor did not settle: its log10 is {log10:.2f} ± {error:.2f}."
+    )

@@ -37,7 +37,12 @@ def _log_factorial(n: int) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _run(
-    layout: _Layout, origin: np.ndarray, moves: int, runs: int, rng: np.random.Generator, tables: np.ndarray
+    layout: _Layout,
+    origin: np.ndarray,
+    moves: int,
+    runs: int,
+    rng: np.random.Generator,
+    tables: np.ndarray,
 ) -> np.ndarray:
     """Move the table `origin` on, and record both statistics after each of `runs` stretches of `moves` moves.
 
@@ -46,7 +51,11 @@ def _run(
     item, first, others, start, expected, inverse, offset = layout
     cells, items = len(item), len(start)
     # `slot` lists each item's cells, the `occupied` ones first; `place` is its inverse.
-    y, slot, place = np.zeros(cells, np.int64), np.empty(cells, np.int64), np.empty(cells, np.int64)
+    y, slot, place = (
+        np.zeros(cells, np.int64),
+        np.empty(cells, np.int64),
+        np.empty(cells, np.int64),
+    )
     occupied, seen = np.zeros(items, np.int64), np.zeros(items, np.int64)
     for c in range(cells):
         place[c] = start[item[c]] + seen[item[c]]
@@ -63,11 +72,16 @@ def _run(
         y[c] = count
 
     leave, enter = np.empty(items, np.int64), np.empty(items, np.int64)
-    statistics, clock = np.zeros((runs, 2)), cells + 1  # `seen` holds the time of an item's last visit
+    statistics, clock = (
+        np.zeros((runs, 2)),
+        cells + 1,
+    )  # `seen` holds the time of an item's last visit
     for c in range(cells):
         put(c, origin[c])
     for run in range(runs):
-        for _ in range(moves + (moves > 0 and rng.random() < 0.5)):  # odd or even, in case the chain has period 2
+        for _ in range(
+            moves + (moves > 0 and rng.random() < 0.5)
+        ):  # odd or even, in case the chain has period 2
             u = rng.random() * cells
             i, arrival, began, steps, exits = item[int(u)], -1, clock, 0, 1
             while seen[i] < began:
@@ -82,7 +96,12 @@ def _run(
                     c = slot[start[i] + exits]
                 arrival = first[c] + int((u - int(u)) * others[c])
                 arrival += arrival >= c
-                leave[steps], enter[steps], steps, i = c, arrival, steps + 1, item[arrival]
+                leave[steps], enter[steps], steps, i = (
+                    c,
+                    arrival,
+                    steps + 1,
+                    item[arrival],
+                )
             if exits == 0:
                 continue
             join = seen[i] - began  # the cycle is steps join, join + 1, ...
@@ -91,14 +110,22 @@ def _run(
                 continue
             precision, room = 0.0, y[leave[join]]
             for k in range(join, steps):
-                precision, room = precision + inverse[leave[k]] + inverse[enter[k]], min(room, y[leave[k]])
+                precision, room = (
+                    precision + inverse[leave[k]] + inverse[enter[k]],
+                    min(room, y[leave[k]]),
+                )
             t = 1 + int(rng.random() * 2.5 / math.sqrt(precision))
             if t > room:
                 continue
             log_ratio = 0.0
             for k in range(join, steps):
                 a, b = y[leave[k]], y[enter[k]]
-                log_ratio += _log_factorial(a) - _log_factorial(a - t) + _log_factorial(b) - _log_factorial(b + t)
+                log_ratio += (
+                    _log_factorial(a)
+                    - _log_factorial(a - t)
+                    + _log_factorial(b)
+                    - _log_factorial(b + t)
+                )
                 log_ratio += t * (offset[enter[k]] - offset[leave[k]])
             exits = occupied[i] - (tail >= 0 and y[tail] > 0)
             exits_back = exits + (y[arrival] == 0) - (y[leave[join]] == t)
@@ -145,11 +172,22 @@ class BlockSampler:
             table = self.count.copy()
             for first in range(0, runs, piece):
                 heed()
-                found.append(_run(self.layout, table, self.moves, min(piece, runs - first), rng, _NO_TABLES))
+                found.append(
+                    _run(
+                        self.layout,
+                        table,
+                        self.moves,
+                        min(piece, runs - first),
+                        rng,
+                        _NO_TABLES,
+                    )
+                )
         return np.vstack(found)
 
 
-def block_samplers(graph: Graph, expected: np.ndarray, offset: np.ndarray | None = None) -> list[BlockSampler]:
+def block_samplers(
+    graph: Graph, expected: np.ndarray, offset: np.ndarray | None = None
+) -> list[BlockSampler]:
     """A sampler for each block of a graph that is `movable`. `offset` is a known part of each cell's score."""
     offset = np.zeros(len(expected)) if offset is None else offset
     sizes, degrees = np.bincount(graph.question), np.bincount(graph.item)
@@ -163,7 +201,13 @@ def block_samplers(graph: Graph, expected: np.ndarray, offset: np.ndarray | None
         item = graph.item[a:b]
         own = start[item[0] : item.max() + 1] - a
         layout = _Layout(
-            item - item[0], first[a:b] - a, others[a:b], own, expected[a:b], 1 / expected[a:b], offset[a:b]
+            item - item[0],
+            first[a:b] - a,
+            others[a:b],
+            own,
+            expected[a:b],
+            1 / expected[a:b],
+            offset[a:b],
         )
         samplers.append(BlockSampler(layout, graph.count[a:b]))
     return samplers
@@ -175,7 +219,9 @@ def lowered(statistic: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/iia/exact.ipynb #6a70396b
 @njit(cache=True, nogil=True)
-def add_resampled(pooled: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> None:
+def add_resampled(
+    pooled: np.ndarray, values: np.ndarray, rng: np.random.Generator
+) -> None:
     """Add the observed row 0 of `values` to that of `pooled`, and a random row to each of the others.
 
     If `pooled` has four columns, the last two get the same sums with a drawn table in place of the observed one.

@@ -29,21 +29,40 @@ class Layout(Graph):
     """A survey as a model sees it. For each cell: its `count`, and the numbers of its `question` and `item`."""
 
     answers: np.ndarray  # (questions,)
-    offered: np.ndarray  # (items,) the number of answers in which the item was an option
+    offered: (
+        np.ndarray
+    )  # (items,) the number of answers in which the item was an option
     perturbed: np.ndarray  # (questions,)
-    priors: tuple[float, float]  # the scales of the half-normal priors on σ and on the perturbations' size
+    priors: tuple[
+        float, float
+    ]  # the scales of the half-normal priors on σ and on the perturbations' size
 
     @classmethod
-    def build(cls, survey: Survey, perturb_widest: bool, priors: tuple[float, float]) -> Self:
+    def build(
+        cls, survey: Survey, perturb_widest: bool, priors: tuple[float, float]
+    ) -> Self:
         """Unless `perturb_widest`, a question that has more options than any other of its block is not perturbed."""
         if np.shape(priors) != (2,) or not all(0 < scale < np.inf for scale in priors):
-            raise ValueError(f"priors must be two positive numbers, such as {PRIORS}, not {priors!r}.")
+            raise ValueError(
+                f"priors must be two positive numbers, such as {PRIORS}, not {priors!r}."
+            )
         graph = Graph.of(survey)
-        answers, size = np.bincount(graph.question, graph.count), pd.Series(np.bincount(graph.question))
-        rank = size.groupby(graph.block[size.cumsum() - 1]).rank(method="max", ascending=False).to_numpy()
+        answers, size = (
+            np.bincount(graph.question, graph.count),
+            pd.Series(np.bincount(graph.question)),
+        )
+        rank = (
+            size.groupby(graph.block[size.cumsum() - 1])
+            .rank(method="max", ascending=False)
+            .to_numpy()
+        )
         offered = np.bincount(graph.item, answers[graph.question])
         return cls(
-            **vars(graph), answers=answers, offered=offered, perturbed=perturb_widest | (rank > 1), priors=priors
+            **vars(graph),
+            answers=answers,
+            offered=offered,
+            perturbed=perturb_widest | (rank > 1),
+            priors=priors,
         )
 
 
@@ -51,7 +70,9 @@ class Chains(NamedTuple):
     """Draws, with the chain on the first axis and the draw on the second."""
 
     scalars: dict[str, np.ndarray]
-    latent: dict[str, tuple[tuple[str, ...], np.ndarray]]  # thinned, with the names of the other axes
+    latent: dict[
+        str, tuple[tuple[str, ...], np.ndarray]
+    ]  # thinned, with the names of the other axes
     divergences: int = 0
 
 # %% ../../nbs/iia/layout.ipynb #42f664e8
@@ -77,12 +98,20 @@ def diagnose(chains: Chains) -> tuple[pd.DataFrame, str]:
         dtype=float,
     )
     p = chains.latent["p"][1]
-    halves = [np.log(half.clip(1e-30)) for chain in p[:, :: p.shape[1] // 100] for half in np.array_split(chain, 2)]
+    halves = [
+        np.log(half.clip(1e-30))
+        for chain in p[:, :: p.shape[1] // 100]
+        for half in np.array_split(chain, 2)
+    ]
     between = np.var([half.mean(0, dtype=float) for half in halves], axis=0, ddof=1)
-    worst = np.sqrt(1 + between / (np.mean([half.var(0) for half in halves], axis=0) + 1e-10)).max()
+    worst = np.sqrt(
+        1 + between / (np.mean([half.var(0) for half in halves], axis=0) + 1e-10)
+    ).max()
     faults = {
         f"R-hat is {table['r_hat'].max():.3f}": not (table["r_hat"] <= 1.01).all(),
-        f"there are only {table['ess'].min():.0f} effective draws": not (table["ess"] >= ENOUGH).all(),
+        f"there are only {table['ess'].min():.0f} effective draws": not (
+            table["ess"] >= ENOUGH
+        ).all(),
         f"R-hat is {worst:.2f} for one option's probability": not worst <= 1.1,
         f"{chains.divergences} steps diverged": chains.divergences > 0,
     }
@@ -91,8 +120,13 @@ def diagnose(chains: Chains) -> tuple[pd.DataFrame, str]:
 
 def inference_data(survey: Survey, cells: Layout, chains: Chains, thin: int) -> Any:
     """The draws as ArviZ data, with cells and questions in the survey's order."""
-    cell, of_item = np.argsort(cells.cell), cells.cell[np.unique(cells.item, return_index=True)[1]]
-    question = np.argsort(survey.question[cells.cell[np.unique(cells.question, return_index=True)[1]]])
+    cell, of_item = (
+        np.argsort(cells.cell),
+        cells.cell[np.unique(cells.item, return_index=True)[1]],
+    )
+    question = np.argsort(
+        survey.question[cells.cell[np.unique(cells.question, return_index=True)[1]]]
+    )
     blocks, items = (
         survey.blocks.to_numpy(object)[survey.block[survey.question]],
         survey.items.to_numpy(object)[survey.item],
@@ -103,14 +137,28 @@ def inference_data(survey: Survey, cells: Layout, chains: Chains, thin: int) -> 
         "cell_item": items,
     }
     labels |= {"item_block": blocks[of_item], "item_name": items[of_item]}
-    text = {name: (name.split("_")[0], np.array(list(map(str, values)), object)) for name, values in labels.items()}
-    latent = xr.Dataset({name: (("chain", "draw", *dims), x) for name, (dims, x) in chains.latent.items()})
-    latent = latent.isel(cell=cell, question=question, missing_dims="ignore").assign_coords(text)
-    latent = latent.assign_coords({dim: np.arange(size) for dim, size in latent.sizes.items()})
+    text = {
+        name: (name.split("_")[0], np.array(list(map(str, values)), object))
+        for name, values in labels.items()
+    }
+    latent = xr.Dataset(
+        {
+            name: (("chain", "draw", *dims), x)
+            for name, (dims, x) in chains.latent.items()
+        }
+    )
+    latent = latent.isel(
+        cell=cell, question=question, missing_dims="ignore"
+    ).assign_coords(text)
+    latent = latent.assign_coords(
+        {dim: np.arange(size) for dim, size in latent.sizes.items()}
+    )
     groups = {
         "posterior": az.dict_to_dataset(chains.scalars),
         "latent": latent.assign_coords(draw=thin * (latent["draw"] + 1) - 1),
-        "observed_data": xr.Dataset({"count": ("cell", survey.count)}, latent["cell"].coords),
+        "observed_data": xr.Dataset(
+            {"count": ("cell", survey.count)}, latent["cell"].coords
+        ),
     }
     if az.__version__.startswith("0."):
         return az.InferenceData(**groups)

@@ -34,28 +34,46 @@ class Graph:
         """All the cells, ordered by block and then by question."""
         block = survey.block[survey.question]
         whole = cls(
-            np.arange(len(block)), survey.count, block, survey.question, block * len(survey.items) + survey.item
+            np.arange(len(block)),
+            survey.count,
+            block,
+            survey.question,
+            block * len(survey.items) + survey.item,
         )
         return whole.take(np.lexsort((survey.question, block)))
 
     def take(self, cells: np.ndarray | slice) -> Self:
         """The graph of some cells."""
-        question, item = (pd.factorize(codes[cells])[0] for codes in (self.question, self.item))
-        return type(self)(self.cell[cells], self.count[cells], self.block[cells], question, item)
+        question, item = (
+            pd.factorize(codes[cells])[0] for codes in (self.question, self.item)
+        )
+        return type(self)(
+            self.cell[cells], self.count[cells], self.block[cells], question, item
+        )
 
-    def components(self, two_way: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def components(
+        self, two_way: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The strong component of each cell's question and item. Edges run to the item, and back if `two_way`."""
         n = len(self.cell)
-        question, item, back = self.question, self.item + n, slice(None) if two_way is None else two_way
+        question, item, back = (
+            self.question,
+            self.item + n,
+            slice(None) if two_way is None else two_way,
+        )
         ends = np.append(question, item[back]), np.append(item, question[back])
         label = connected_components(
-            sparse.csr_array((np.ones(len(ends[0])), ends), shape=(2 * n, 2 * n)), connection="strong"
+            sparse.csr_array((np.ones(len(ends[0])), ends), shape=(2 * n, 2 * n)),
+            connection="strong",
         )[1]
         return label[question], label[item]
 
     def answered(self) -> Self:
         """Without the items that were never chosen in their block, and the questions that were never answered."""
-        totals = [np.bincount(codes, self.count)[codes] for codes in (self.question, self.item)]
+        totals = [
+            np.bincount(codes, self.count)[codes]
+            for codes in (self.question, self.item)
+        ]
         return self.take((totals[0] > 0) & (totals[1] > 0))
 
     def movable(self) -> Self:
@@ -64,7 +82,9 @@ class Graph:
         kept = np.flatnonzero(of_question == of_item)
         while True:
             question, item = self.question[kept], self.item[kept]
-            inner = (np.bincount(question)[question] > 1) & (np.bincount(item)[item] > 1)
+            inner = (np.bincount(question)[question] > 1) & (
+                np.bincount(item)[item] > 1
+            )
             if inner.all():
                 return self.take(kept)
             kept = kept[inner]
@@ -73,9 +93,16 @@ class Graph:
         """The number of independent cycles in each block."""
 
         def distinct(codes: np.ndarray) -> np.ndarray:
-            return np.bincount(self.block[np.unique(codes, return_index=True)[1]], minlength=n_blocks)
+            return np.bincount(
+                self.block[np.unique(codes, return_index=True)[1]], minlength=n_blocks
+            )
 
-        return distinct(self.cell) - distinct(self.question) - distinct(self.item) + distinct(self.components()[0])
+        return (
+            distinct(self.cell)
+            - distinct(self.question)
+            - distinct(self.item)
+            + distinct(self.components()[0])
+        )
 
 # %% ../../nbs/iia/luce.ipynb #14922098
 def expected_counts(graph: Graph) -> np.ndarray:
@@ -89,8 +116,12 @@ def expected_counts(graph: Graph) -> np.ndarray:
     def fitted(score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The expected counts, and the log-likelihood of each piece."""
         top = np.maximum.reduceat(score[item], starts)
-        log_total = top + np.log(np.bincount(question, np.exp(score[item] - top[question])))
-        likelihood = np.bincount(piece, chosen * score) - np.bincount(piece[item[starts]], asked * log_total)
+        log_total = top + np.log(
+            np.bincount(question, np.exp(score[item] - top[question]))
+        )
+        likelihood = np.bincount(piece, chosen * score) - np.bincount(
+            piece[item[starts]], asked * log_total
+        )
         return asked[question] * np.exp(score[item] - log_total[question]), likelihood
 
     score = np.zeros(len(chosen))
@@ -102,9 +133,22 @@ def expected_counts(graph: Graph) -> np.ndarray:
             return expected
         # The information matrix, scaled by the totals, is I - A'A. The small extra term pins each piece's free level.
         root = np.sqrt(totals)
-        A = sparse.csr_array((expected / np.sqrt(asked[question]) / root[item], (question, item)))
-        identity, cross = (sparse.linalg.aslinearoperator(m) for m in (sparse.eye_array(len(score)) * (1 + 1e-12), A))
-        step = cg(identity - cross.T @ cross, (chosen - totals) / root, rtol=1e-3, maxiter=1000)[0] / root
+        A = sparse.csr_array(
+            (expected / np.sqrt(asked[question]) / root[item], (question, item))
+        )
+        identity, cross = (
+            sparse.linalg.aslinearoperator(m)
+            for m in (sparse.eye_array(len(score)) * (1 + 1e-12), A)
+        )
+        step = (
+            cg(
+                identity - cross.T @ cross,
+                (chosen - totals) / root,
+                rtol=1e-3,
+                maxiter=1000,
+            )[0]
+            / root
+        )
         longest = np.zeros(len(likelihood))
         np.maximum.at(longest, piece, np.abs(step))
         length = 3 / np.maximum(longest, 3)
@@ -114,4 +158,6 @@ def expected_counts(graph: Graph) -> np.ndarray:
                 break
             length[worse] /= 2
         score, likelihood = moved, trial
-    raise ConvergenceError("The scores of the IIA model did not converge in 200 Newton steps.")
+    raise ConvergenceError(
+        "The scores of the IIA model did not converge in 200 Newton steps."
+    )

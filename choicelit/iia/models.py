@@ -55,7 +55,10 @@ MAX_CELLS = 20_000
 def shares(cells: Layout, score: Any) -> Any:
     """The softmax of the cells' scores within each question."""
     weight = pt.exp(score)
-    return weight / pt.zeros(len(cells.answers))[cells.question].inc(weight)[cells.question]
+    return (
+        weight
+        / pt.zeros(len(cells.answers))[cells.question].inc(weight)[cells.question]
+    )
 
 
 def _build(cells: Layout, model: str | Callable[[Layout], Any]) -> pm.Model:
@@ -64,9 +67,19 @@ def _build(cells: Layout, model: str | Callable[[Layout], Any]) -> pm.Model:
             f"The survey's questions have {len(cells.count):,} options in all, and the PyMC engine takes "
             f"{MAX_CELLS:,}. Fit a sample of the blocks, or the additive model with engine='blocks'."
         )
-    scores = model if callable(model) else {"iia": iia, "additive": additive, "multiplicative": multiplicative}[model]
-    sizes = {"item": len(cells.offered), "question": len(cells.answers), "cell": len(cells.count)}
-    with pm.Model(coords={name: np.arange(size) for name, size in sizes.items()}) as built:
+    scores = (
+        model
+        if callable(model)
+        else {"iia": iia, "additive": additive, "multiplicative": multiplicative}[model]
+    )
+    sizes = {
+        "item": len(cells.offered),
+        "question": len(cells.answers),
+        "cell": len(cells.count),
+    }
+    with pm.Model(
+        coords={name: np.arange(size) for name, size in sizes.items()}
+    ) as built:
         p = pm.Deterministic("p", shares(cells, scores(cells)), dims="cell")
         pm.Potential("likelihood", (cells.count * pt.log(p)).sum())
     return built
@@ -83,18 +96,33 @@ def pymc_model(
     return _build(Layout.build(survey, perturb_widest, priors), model)
 
 
-def _scattered_start(model: pm.Model, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _scattered_start(
+    model: pm.Model, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """PyMC's starting point, moved at random. Given a `step`, it would start every chain at the point itself."""
-    return {name: value + rng.uniform(-1, 1, value.shape) for name, value in model.initial_point().items()}
+    return {
+        name: value + rng.uniform(-1, 1, value.shape)
+        for name, value in model.initial_point().items()
+    }
 
 
 def pymc_runner(
-    cells: Layout, model: str | Callable[[Layout], Any], draws: int, thin: int, rng: np.random.Generator
+    cells: Layout,
+    model: str | Callable[[Layout], Any],
+    draws: int,
+    thin: int,
+    rng: np.random.Generator,
 ) -> Callable[[int], Chains]:
     """A function that runs NUTS. More effort buys longer chains and smaller steps."""
     built, log = _build(cells, model), logging.getLogger("pymc")
-    scalars = sorted(v.name for v in built.free_RVs + built.deterministics if v.ndim == 0)
-    others = [v.name for v in built.free_RVs + built.deterministics if v.ndim and not v.name.endswith("_raw")]
+    scalars = sorted(
+        v.name for v in built.free_RVs + built.deterministics if v.ndim == 0
+    )
+    others = [
+        v.name
+        for v in built.free_RVs + built.deterministics
+        if v.ndim and not v.name.endswith("_raw")
+    ]
 
     def run(effort: int) -> Chains:
         level, parts, divergences = log.level, [], 0
@@ -102,7 +130,9 @@ def pymc_runner(
         try:
             with built, progress("Sampling", CHAINS, "chain") as bar:
                 step = pm.NUTS(target_accept=1 - 0.15 / effort)
-                for _ in range(CHAINS):  # one at a time, so that only thinned chains are held
+                for _ in range(
+                    CHAINS
+                ):  # one at a time, so that only thinned chains are held
                     data = pm.sample(
                         draws * effort,
                         tune=500 * min(effort, 2),
@@ -114,17 +144,30 @@ def pymc_runner(
                         progressbar=False,
                         compute_convergence_checks=False,
                     )
-                    if data.posterior.sizes["draw"] < draws * effort:  # PyMC returns what it has after Ctrl-C
+                    if (
+                        data.posterior.sizes["draw"] < draws * effort
+                    ):  # PyMC returns what it has after Ctrl-C
                         raise KeyboardInterrupt
                     divergences += int(data.sample_stats["diverging"].sum())
-                    parts.append(data.posterior.isel(chain=0, draw=slice(effort - 1, None, effort)).copy(deep=True))
+                    parts.append(
+                        data.posterior.isel(
+                            chain=0, draw=slice(effort - 1, None, effort)
+                        ).copy(deep=True)
+                    )
                     bar.update()
         finally:
             log.setLevel(level)
         latent = {
-            name: (parts[0][name].dims[1:], np.array([part[name][thin - 1 :: thin] for part in parts], np.float32))
+            name: (
+                parts[0][name].dims[1:],
+                np.array([part[name][thin - 1 :: thin] for part in parts], np.float32),
+            )
             for name in others
         }
-        return Chains({name: np.array([part[name] for part in parts]) for name in scalars}, latent, divergences)
+        return Chains(
+            {name: np.array([part[name] for part in parts]) for name in scalars},
+            latent,
+            divergences,
+        )
 
     return run

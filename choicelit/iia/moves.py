@@ -64,11 +64,23 @@ class State(NamedTuple):
     total: np.ndarray  # (questions,) the sum of w
 
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+_kernel = njit(
+    cache=True,
+    nogil=True,
+    error_model="numpy",
+    fastmath={"reassoc", "contract", "arcp", "nsz"},
+)
 
 
 @_kernel
-def _weigh(cells: Cells, s: np.ndarray, z: np.ndarray, sigma_p: float, w: np.ndarray, total: np.ndarray) -> float:
+def _weigh(
+    cells: Cells,
+    s: np.ndarray,
+    z: np.ndarray,
+    sigma_p: float,
+    w: np.ndarray,
+    total: np.ndarray,
+) -> float:
     """Fill `w` and `total`, and return the log-likelihood."""
     value = 0.0
     for q in range(len(cells.n)):
@@ -84,7 +96,13 @@ def _weigh(cells: Cells, s: np.ndarray, z: np.ndarray, sigma_p: float, w: np.nda
 
 # %% ../../nbs/iia/moves.ipynb #1be6d55f
 @_kernel
-def _roots(cells: Cells, expected: np.ndarray, sigma_p: float, root: np.ndarray, terms: np.ndarray) -> float:
+def _roots(
+    cells: Cells,
+    expected: np.ndarray,
+    sigma_p: float,
+    root: np.ndarray,
+    terms: np.ndarray,
+) -> float:
     """Fill `root` with 1/√D, and `terms` with each question's α and β times σp²/n. Returns log |dz/du|."""
     for c in range(len(root)):
         root[c] = 1 / math.sqrt(1 + sigma_p**2 * expected[c])
@@ -123,14 +141,20 @@ def _carry_each(
     """As `_carry`, for a block too wide for matrices. The move depends on the block's level, which is drawn first."""
     first = cells.block_start[block]
     last = cells.block_start[block + 1]
-    shift = sigma * rng.standard_normal() / math.sqrt(last - first) - s[first:last].mean()
+    shift = (
+        sigma * rng.standard_normal() / math.sqrt(last - first) - s[first:last].mean()
+    )
     change = 0.0
     for k in range(first, last):
         score = s[k] + shift
         ratio = math.sqrt((1 + modes.growth[k] * new) / (1 + modes.growth[k] * old))
-        step = (score - modes.mean[k] - modes.drift[k] * old) * (ratio - 1) + modes.drift[k] * (new - old)
+        step = (score - modes.mean[k] - modes.drift[k] * old) * (
+            ratio - 1
+        ) + modes.drift[k] * (new - old)
         moved[k] = s[k] + step
-        change += math.log(ratio) + step * (cells.chosen[k] - (score + step / 2) / sigma**2)
+        change += math.log(ratio) + step * (
+            cells.chosen[k] - (score + step / 2) / sigma**2
+        )
     return change
 
 
@@ -177,7 +201,9 @@ def _carry(
         for k in range(first, last):
             before = before + s[k]
             after = after + moved[k]
-            change += (moved[k] - s[k]) * (cells.chosen[k] - (moved[k] + s[k]) / (2 * sigma**2))
+            change += (moved[k] - s[k]) * (
+                cells.chosen[k] - (moved[k] + s[k]) / (2 * sigma**2)
+            )
         change += (after**2 - before**2) / (last - first) / (2 * sigma**2)
     return change + math.log(product)
 
@@ -243,7 +269,9 @@ def _perturb(
         beta_new = terms[1, q, 1]
         log_ratio = 0.0
         along = 0.0
-        for c in range(a, b):  # u = Rz − Rm, and a proposal that leaves the standard normal as it is
+        for c in range(
+            a, b
+        ):  # u = Rz − Rm, and a proposal that leaves the standard normal as it is
             shift = sigma_p * root[c] * (g[c] + beta * E[c] * along_g)
             u[c] = z[c] / root[c] - terms[0, q, 0] * E[c] * root[c] * along_z - shift
             trial[c] = memory * u[c] + noise * rng.standard_normal()
@@ -255,27 +283,40 @@ def _perturb(
             z_new[c] = root[c] * (z_new[c] + beta * E[c] * root[c] * along)
             w_new[c] = math.exp(s[cells.item[c]] + sigma_p * z_new[c])
             mass = mass + w_new[c]
-            log_ratio = log_ratio + (z_new[c] - z[c]) * (sigma_p * y[c] - (z_new[c] + z[c]) / 2)
-        if log_ratio - cells.n[q] * math.log(mass / total[q]) > -rng.standard_exponential():
+            log_ratio = log_ratio + (z_new[c] - z[c]) * (
+                sigma_p * y[c] - (z_new[c] + z[c]) / 2
+            )
+        if (
+            log_ratio - cells.n[q] * math.log(mass / total[q])
+            > -rng.standard_exponential()
+        ):
             total[q] = mass
             for c in range(a, b):
                 z[c], w[c], u[c] = z_new[c], w_new[c], trial[c]
         along = 0.0
         mass = 0.0
         for c in range(a, b):  # the same u, at the proposed σp
-            z_new[c] = u[c] + proposed * root_new[c] * (g_new[c] + beta_new * E[c] * along_g_new)
+            z_new[c] = u[c] + proposed * root_new[c] * (
+                g_new[c] + beta_new * E[c] * along_g_new
+            )
             along += E[c] * root_new[c] * z_new[c]
         for c in range(a, b):
             z_new[c] = root_new[c] * (z_new[c] + beta_new * E[c] * root_new[c] * along)
             w_new[c] = math.exp(s_new[cells.item[c]] + proposed * z_new[c])
             mass = mass + w_new[c]
-            change = change + y[c] * (proposed * z_new[c] - sigma_p * z[c]) - (z_new[c] ** 2 - z[c] ** 2) / 2
+            change = (
+                change
+                + y[c] * (proposed * z_new[c] - sigma_p * z[c])
+                - (z_new[c] ** 2 - z[c] ** 2) / 2
+            )
         total_new[q], change = mass, change - cells.n[q] * math.log(mass / total[q])
     return change
 
 # %% ../../nbs/iia/moves.ipynb #545c49dc
 @_kernel
-def _score(cells: Cells, tuning: Tuning, state: State, rng: np.random.Generator) -> float:
+def _score(
+    cells: Cells, tuning: Tuning, state: State, rng: np.random.Generator
+) -> float:
     """Redraw each score, and return the sum of their squared distances from their blocks' means."""
     (s, z, scales, w, total) = state
     squares = 0.0
@@ -341,10 +382,17 @@ def _score(cells: Cells, tuning: Tuning, state: State, rng: np.random.Generator)
 
 
 @_kernel
-def _rescale(scale: float, squares: float, count: int, prior: float, rng: np.random.Generator) -> float:
+def _rescale(
+    scale: float, squares: float, count: int, prior: float, rng: np.random.Generator
+) -> float:
     """A step for the standard deviation of `count` normal values, under a half-normal prior."""
     new = math.sqrt(squares / rng.chisquare(count))
-    return new if math.log(new / scale) - (new**2 - scale**2) / (2 * prior**2) > -rng.standard_exponential() else scale
+    return (
+        new
+        if math.log(new / scale) - (new**2 - scale**2) / (2 * prior**2)
+        > -rng.standard_exponential()
+        else scale
+    )
 
 
 @_kernel
@@ -356,7 +404,10 @@ def _centre(cells: Cells, s: np.ndarray) -> None:
 
 @_kernel
 def _log_folded_t(x: float, centre: float, width: float) -> float:
-    return math.log((1 + ((x - centre) / width) ** 2 / 6) ** -3.5 + (1 + ((x + centre) / width) ** 2 / 6) ** -3.5)
+    return math.log(
+        (1 + ((x - centre) / width) ** 2 / 6) ** -3.5
+        + (1 + ((x + centre) / width) ** 2 / 6) ** -3.5
+    )
 
 # %% ../../nbs/iia/moves.ipynb #612b373f
 _GUMBEL_PRECISION = 0.6  # 6 / π²
@@ -417,16 +468,26 @@ def _lone_answers(cells: Cells, s: np.ndarray, z: np.ndarray, sigma_p: float) ->
 
 
 @_kernel
-def _leap(cells: Cells, state: State, priors: np.ndarray, rng: np.random.Generator) -> None:
+def _leap(
+    cells: Cells, state: State, priors: np.ndarray, rng: np.random.Generator
+) -> None:
     """Move σp, σ and the scores along the ridge."""
     s, z, scales, w, total = state
     sigma = scales[0]
     sigma_p = scales[1]
     new = abs(sigma_p + 0.7 * priors[1] * rng.standard_normal())
-    ratio = math.sqrt((1 + _GUMBEL_PRECISION * new**2) / (1 + _GUMBEL_PRECISION * sigma_p**2))
+    ratio = math.sqrt(
+        (1 + _GUMBEL_PRECISION * new**2) / (1 + _GUMBEL_PRECISION * sigma_p**2)
+    )
     _centre(cells, s)
-    change = _lone_answers(cells, s * ratio, z, new) - _lone_answers(cells, s, z, sigma_p) + math.log(ratio)
-    change -= sigma**2 * (ratio**2 - 1) / (2 * priors[0] ** 2) + (new**2 - sigma_p**2) / (2 * priors[1] ** 2)
+    change = (
+        _lone_answers(cells, s * ratio, z, new)
+        - _lone_answers(cells, s, z, sigma_p)
+        + math.log(ratio)
+    )
+    change -= sigma**2 * (ratio**2 - 1) / (2 * priors[0] ** 2) + (
+        new**2 - sigma_p**2
+    ) / (2 * priors[1] ** 2)
     if change > -rng.standard_exponential():
         s *= ratio
         scales[0] = sigma * ratio
@@ -482,25 +543,38 @@ def sweep(
             _centre(cells, s)
             _weigh(cells, s, z, scales[1], w, total)
         scales[0] = sigma = _rescale(
-            sigma, _score(cells, tuning, state, rng), len(s) - len(cells.block_start) + 1, priors[0], rng
+            sigma,
+            _score(cells, tuning, state, rng),
+            len(s) - len(cells.block_start) + 1,
+            priors[0],
+            rng,
         )
         if steps[1] > 0:  # stretch σ and the scores together
             _centre(cells, s)
             ratio = abs(1 + steps[1] / sigma * rng.standard_normal())
-            change = _weigh(cells, s * ratio, z, scales[1], spare[1], spare[2]) - _weigh(
-                cells, s, z, scales[1], w, total
+            change = _weigh(
+                cells, s * ratio, z, scales[1], spare[1], spare[2]
+            ) - _weigh(cells, s, z, scales[1], w, total)
+            accepted = (
+                change - sigma**2 * (ratio**2 - 1) / (2 * priors[0] ** 2)
+                > -rng.standard_exponential()
             )
-            accepted = change - sigma**2 * (ratio**2 - 1) / (2 * priors[0] ** 2) > -rng.standard_exponential()
             if accepted:
                 s *= ratio
-                scales[0], w[:], total[:] = sigma * ratio, spare[1], spare[2, :questions]
+                scales[0], w[:], total[:] = (
+                    sigma * ratio,
+                    spare[1],
+                    spare[2, :questions],
+                )
             steps[1] *= math.exp(adapt * 0.4 * (accepted - 0.44))
         change = 0.0
         if perturbed:
             squares = np.sum(z * z) if tuning.centred and nudge == 0 else 0.0
             if squares > 0:
                 old = scales[1]
-                scales[1] = _rescale(scales[1], scales[1] ** 2 * squares, perturbed, priors[1], rng)
+                scales[1] = _rescale(
+                    scales[1], scales[1] ** 2 * squares, perturbed, priors[1], rng
+                )
                 z *= old / scales[1]
             sigma_p = scales[1]
             jump = tuning.width > 0 and i % 8 > 0
@@ -517,17 +591,29 @@ def sweep(
                 ready = sigma_p
                 log_volume = _roots(cells, tuning.expected, sigma_p, roots[0], terms[0])
             new_volume = _roots(cells, tuning.expected, new, roots[1], terms[1])
-            change = _carry(cells, tuning.modes, s, scales[0], sigma_p**2, new**2, spare[7], rng)
+            change = _carry(
+                cells, tuning.modes, s, scales[0], sigma_p**2, new**2, spare[7], rng
+            )
             change += (
-                _perturb(cells, tuning, state, new, 0.8 * (i % 4 == 3), rng, roots, terms, spare)
+                _perturb(
+                    cells,
+                    tuning,
+                    state,
+                    new,
+                    0.8 * (i % 4 == 3),
+                    rng,
+                    roots,
+                    terms,
+                    spare,
+                )
                 + new_volume
                 - log_volume
             )
             log_ratio = change - (new**2 - sigma_p**2) / (2 * priors[1] ** 2)
             if jump:
-                log_ratio += _log_folded_t(sigma_p, tuning.centre, tuning.width) - _log_folded_t(
-                    new, tuning.centre, tuning.width
-                )
+                log_ratio += _log_folded_t(
+                    sigma_p, tuning.centre, tuning.width
+                ) - _log_folded_t(new, tuning.centre, tuning.width)
             accepted = nudge == 0 and log_ratio > -rng.standard_exponential()
             if accepted:
                 scales[1] = new
@@ -538,8 +624,14 @@ def sweep(
                 for k in range(len(s)):
                     s[k] = spare[7, k]
                 for q in range(questions):
-                    total[q], terms[0, q, 0], terms[0, q, 1] = spare[2, q], terms[1, q, 0], terms[1, q, 1]
-            steps[0] *= math.exp((adapt and not jump and nudge == 0) * 0.4 * (accepted - 0.44))
+                    total[q], terms[0, q, 0], terms[0, q, 1] = (
+                        spare[2, q],
+                        terms[1, q, 0],
+                        terms[1, q, 1],
+                    )
+            steps[0] *= math.exp(
+                (adapt and not jump and nudge == 0) * 0.4 * (accepted - 0.44)
+            )
         trace[i, 0], trace[i, 1] = scales[0], change if nudge > 0 else scales[1]
         if (i + 1) % thin == 0:
             row = i // thin

@@ -44,21 +44,42 @@ class Homogeneity(Result):
     @property
     def outliers(self) -> list:
         """The participants with `p_adjusted` of at most 0.05, the most unusual first."""
-        return self.participants.query("p_adjusted <= 0.05").sort_values("z", ascending=False).index.tolist()
+        return (
+            self.participants.query("p_adjusted <= 0.05")
+            .sort_values("z", ascending=False)
+            .index.tolist()
+        )
 
     def describe(self) -> str:
         """The verdict in words."""
         if self.reason:
             return f"Homogeneity is not testable. {self.reason}"
-        verdict = "Participants differ" if self.p_value <= 0.05 else "Participants do not differ detectably"
-        test = "permutation test" if self.method == "permutation" else "posterior predictive check"
-        lines = [f"{verdict} at the 5% level: {p_text(self.p_value, self.p_floor)} ({test})."]
+        verdict = (
+            "Participants differ"
+            if self.p_value <= 0.05
+            else "Participants do not differ detectably"
+        )
+        test = (
+            "permutation test"
+            if self.method == "permutation"
+            else "posterior predictive check"
+        )
+        lines = [
+            f"{verdict} at the 5% level: {p_text(self.p_value, self.p_floor)} ({test})."
+        ]
         if len(self.parts) > 1:
-            parts = (f"{name}, {p_text(p, 1 / (self.draws + 1))}" for name, p in self.parts.items())
+            parts = (
+                f"{name}, {p_text(p, 1 / (self.draws + 1))}"
+                for name, p in self.parts.items()
+            )
             lines[0] += f" On their own: {'; '.join(parts)}."
-        lines.append(f"Outliers among {len(self.participants):,} participants: {some(self.outliers, 20) or 'none'}.")
+        lines.append(
+            f"Outliers among {len(self.participants):,} participants: {some(self.outliers, 20) or 'none'}."
+        )
         if self.set_aside:
-            lines.append(f"{self.set_aside:,} repeated answers to the same question were set aside.")
+            lines.append(
+                f"{self.set_aside:,} repeated answers to the same question were set aside."
+            )
         return "\n".join(lines)
 
     def to_frame(self) -> pd.DataFrame:
@@ -66,13 +87,26 @@ class Homogeneity(Result):
         return self.participants.copy()
 
     def _shown(self) -> pd.DataFrame:
-        worst = self.participants.dropna().nlargest(3, "z").round({"information": 1, "z": 2})
-        return worst.assign(p_adjusted=[p_text(p, 1 / (self.draws + 1), "") for p in worst["p_adjusted"]])
+        worst = (
+            self.participants.dropna()
+            .nlargest(3, "z")
+            .round({"information": 1, "z": 2})
+        )
+        return worst.assign(
+            p_adjusted=[
+                p_text(p, 1 / (self.draws + 1), "") for p in worst["p_adjusted"]
+            ]
+        )
 
 # %% ../../nbs/iia/participants.ipynb #fd1ff55d
 @njit(cache=True, fastmath=True)
 def _camps(
-    cell: np.ndarray, who: np.ndarray, start: np.ndarray, weight: np.ndarray, u: np.ndarray, v: np.ndarray
+    cell: np.ndarray,
+    who: np.ndarray,
+    start: np.ndarray,
+    weight: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
 ) -> float:
     """Power iterations from `u` on the residuals, with each person scaled by `weight`. `v` is room for the cells."""
     size = 0.0
@@ -98,7 +132,9 @@ def _camps(
 
 
 @njit(cache=True)
-def _shuffle(values: np.ndarray, start: np.ndarray, repeats: np.ndarray, rng: np.random.Generator) -> None:
+def _shuffle(
+    values: np.ndarray, start: np.ndarray, repeats: np.ndarray, rng: np.random.Generator
+) -> None:
     """Shuffle each stratum's runs of `repeats` values."""
     for stratum in range(len(start) - 1):
         part = values[start[stratum] : start[stratum + 1]]
@@ -106,7 +142,10 @@ def _shuffle(values: np.ndarray, start: np.ndarray, repeats: np.ndarray, rng: np
         for a in range(len(part) // run - 1, 0, -1):
             b = int(rng.random() * (a + 1))
             for k in range(run):
-                part[a * run + k], part[b * run + k] = part[b * run + k], part[a * run + k]
+                part[a * run + k], part[b * run + k] = (
+                    part[b * run + k],
+                    part[a * run + k],
+                )
 
 
 @njit(cache=True, nogil=True)
@@ -123,7 +162,12 @@ def _statistics(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Σz², the size of the camps and the greatest z: after each of some `shuffles`, or with 0, as the answers are."""
-    found, z, v, cell = np.zeros((max(shuffles, 1), 3)), np.empty(len(sd)), np.empty(len(centred)), cell.copy()
+    found, z, v, cell = (
+        np.zeros((max(shuffles, 1), 3)),
+        np.empty(len(sd)),
+        np.empty(len(centred)),
+        cell.copy(),
+    )
     for i in range(len(found)):
         if shuffles:
             _shuffle(cell, start, repeats, rng)
@@ -132,40 +176,76 @@ def _statistics(
             z[who[a]] += centred[cell[a]]
         found[i, 1], found[i, 2] = _camps(cell, who, start, weight, u, v), -np.inf
         for k in range(len(z)):
-            found[i, 0], found[i, 2] = found[i, 0] + (z[k] / sd[k]) ** 2, max(found[i, 2], z[k] / sd[k])
+            found[i, 0], found[i, 2] = (
+                found[i, 0] + (z[k] / sd[k]) ** 2,
+                max(found[i, 2], z[k] / sd[k]),
+            )
     return found
 
 
 def _permute(
-    survey: Survey, answer: np.ndarray, who: np.ndarray, people: int, draws: int, rng: np.random.Generator
+    survey: Survey,
+    answer: np.ndarray,
+    who: np.ndarray,
+    people: int,
+    draws: int,
+    rng: np.random.Generator,
 ) -> tuple[pd.Series, dict[str, np.ndarray]]:
     """The p-value of each statistic, and the columns of the table of participants."""
     question = survey.question[answer]
-    run = pd.factorize(question * people + who)[0]  # one person's answers to one question
+    run = pd.factorize(question * people + who)[
+        0
+    ]  # one person's answers to one question
     repeats = np.bincount(run)[run]
     order = np.lexsort((run, repeats, question))
-    answer, who, question, run, repeats = (values[order] for values in (answer, who, question, run, repeats))
-    _, first, stratum = np.unique(question * (repeats.max() + 1) + repeats, return_index=True, return_inverse=True)
+    answer, who, question, run, repeats = (
+        values[order] for values in (answer, who, question, run, repeats)
+    )
+    _, first, stratum = np.unique(
+        question * (repeats.max() + 1) + repeats, return_index=True, return_inverse=True
+    )
     cell = np.unique(stratum * len(survey.count) + answer, return_inverse=True)[1]
     size = np.bincount(stratum)[stratum]
     surprise = -np.log(survey.count[answer] / np.bincount(question)[question])
     centred = np.zeros(cell.max() + 1)
-    centred[cell] = (surprise - np.bincount(stratum, surprise)[stratum] / size).round(12)
-    variance = np.bincount(stratum, np.bincount(run, centred[cell])[run] ** 2)[stratum] / size  # of a run's sum
+    centred[cell] = (surprise - np.bincount(stratum, surprise)[stratum] / size).round(
+        12
+    )
+    variance = (
+        np.bincount(stratum, np.bincount(run, centred[cell])[run] ** 2)[stratum] / size
+    )  # of a run's sum
     sd = np.sqrt(np.bincount(who, variance / repeats, people))
     answers, sd = np.bincount(who, minlength=people), np.where(sd > 0, sd, np.inf)
     start = np.append(first, len(cell)).astype(np.uint64)
-    fixed = cell.view(np.uint64), who.astype(np.uint64), start, repeats[first], centred, sd, answers.clip(1) ** -0.5
+    fixed = (
+        cell.view(np.uint64),
+        who.astype(np.uint64),
+        start,
+        repeats[first],
+        centred,
+        sd,
+        answers.clip(1) ** -0.5,
+    )
     shuffled = partial(_statistics, *fixed, rng.standard_normal(people))
     observed, found = np.bincount(who, centred[cell], people) / sd, [shuffled(0, rng)]
-    batches = np.diff([*range(0, draws, max(1, 2_000_000 // len(cell))), draws]).tolist()
+    batches = np.diff(
+        [*range(0, draws, max(1, 2_000_000 // len(cell))), draws]
+    ).tolist()
     with progress("Shuffling answers", draws, "draw") as bar:
-        for batch in each(lambda piece: shuffled(*piece), list(zip(batches, rng.spawn(len(batches)), strict=True))):
+        for batch in each(
+            lambda piece: shuffled(*piece),
+            list(zip(batches, rng.spawn(len(batches)), strict=True)),
+        ):
             found.append(batch)
             bar.update(len(batch))
     statistics = np.vstack(found)
-    parts = pd.Series((statistics[:, :2] >= lowered(statistics[0, :2])).mean(0), ["conformity", "camps"])
-    adjusted = 1 - np.searchsorted(np.sort(statistics[:, 2]), observed - 1e-8) / (draws + 1)
+    parts = pd.Series(
+        (statistics[:, :2] >= lowered(statistics[0, :2])).mean(0),
+        ["conformity", "camps"],
+    )
+    adjusted = 1 - np.searchsorted(np.sort(statistics[:, 2]), observed - 1e-8) / (
+        draws + 1
+    )
     return parts, {
         "answers": answers,
         "information": np.bincount(who, surprise, people),
@@ -197,21 +277,34 @@ def homogeneity(
     if method not in ("permutation", "ppc"):
         raise ValueError(f"method must be 'permutation' or 'ppc', not {method!r}.")
     if draws is not None and draws < 39:
-        raise ValueError(f"draws must be at least 39 for a test at the 5% level, not {draws}.")
+        raise ValueError(
+            f"draws must be at least 39 for a test at the 5% level, not {draws}."
+        )
     rng, given = np.random.default_rng(random_state), survey.n_responses
     own = pd.RangeIndex(survey.n_questions, name="block")
     survey = replace(survey, block=own.to_numpy(), blocks=own, targets=None)
     thinned = survey.one_answer_each(rng)
     if method == "ppc":
         survey = thinned
-    if survey.answer is None or survey.participant is None or survey.participants is None:
-        raise DataError("homogeneity needs to know who gave each answer. Use Survey.from_responses with participant=.")
+    if (
+        survey.answer is None
+        or survey.participant is None
+        or survey.participants is None
+    ):
+        raise DataError(
+            "homogeneity needs to know who gave each answer. Use Survey.from_responses with participant=."
+        )
     draws = draws or int(np.clip(30_000_000 // survey.n_responses, 999, 9999))
-    parts, columns = _permute(survey, survey.answer, survey.participant, len(survey.participants), draws, rng)
+    parts, columns = _permute(
+        survey, survey.answer, survey.participant, len(survey.participants), draws, rng
+    )
     table = pd.DataFrame(columns, survey.participants.rename("participant"))
     p_value, floor, reason = min(1, 2 * parts.min()), 2 / (draws + 1), ""
     assert thinned.answer is not None and thinned.participant is not None
-    disputed = np.bincount(survey.question, survey.count > 0)[survey.question[thinned.answer]] > 1
+    disputed = (
+        np.bincount(survey.question, survey.count > 0)[survey.question[thinned.answer]]
+        > 1
+    )
     if np.sum(np.bincount(thinned.participant, disputed) > 1) < 2:
         reason = "It takes at least two participants who each answered two questions on which there was disagreement."
         warn(f"Homogeneity is not testable. {reason}")
@@ -222,5 +315,18 @@ def homogeneity(
 
         post = posterior(survey, "iia", draws=2500, random_state=rng)
         check = posterior_predictive_check(post, information_range, random_state=rng)
-        p_value, floor, parts = check.p_value, check.p_floor, pd.Series({"range": check.p_value})
-    return Homogeneity(method, float(p_value), floor, parts, table, draws, given - survey.n_responses, reason)
+        p_value, floor, parts = (
+            check.p_value,
+            check.p_floor,
+            pd.Series({"range": check.p_value}),
+        )
+    return Homogeneity(
+        method,
+        float(p_value),
+        floor,
+        parts,
+        table,
+        draws,
+        given - survey.n_responses,
+        reason,
+    )

@@ -26,7 +26,9 @@ from .simulate import LEAVE_ONE_OUT, simulate_answers, simulate_survey
 
 # %% ../../nbs/iia/planning.ipynb #bd205fdb
 def _require_testable(design: Sequence[Sequence[Hashable]]) -> None:
-    if reason := why_not_testable(simulate_survey(1, 1000, sigma=0, design=design, random_state=0)):
+    if reason := why_not_testable(
+        simulate_survey(1, 1000, sigma=0, design=design, random_state=0)
+    ):
         raise DataError(f"This design is not testable. {reason}")
 
 
@@ -53,14 +55,20 @@ def design_survey(
     rng, pool = np.random.default_rng(random_state), list(dict.fromkeys(items))
     letters = list(dict.fromkeys(letter for options in design for letter in options))
     if targets is None or isinstance(targets, int | np.integer):
-        if not 0 < (number := len(pool) if targets is None else int(targets)) <= len(pool):
+        if (
+            not 0
+            < (number := len(pool) if targets is None else int(targets))
+            <= len(pool)
+        ):
             raise DataError(
                 f"Cannot draw {number} targets from {len(pool)} items. Give more items, or list the targets."
             )
         targets = [pool[k] for k in rng.permutation(len(pool))[:number]]
     targets = list(dict.fromkeys(targets))
     if min(answers, per_participant, len(targets)) < 1:
-        raise ValueError("There must be at least one target, and answers and per_participant must be at least 1.")
+        raise ValueError(
+            "There must be at least one target, and answers and per_participant must be at least 1."
+        )
     seats = len(design) * answers
     targets_each = per_participant
     if repeats is not None:
@@ -72,22 +80,40 @@ def design_survey(
     deck = np.empty(0, int)
     rows = []
     for target in targets:
-        drawn = (pool[k] for k in rng.choice(len(pool), min(len(pool), len(letters) + 1), replace=False))
-        named = dict(zip(letters, (item for item in drawn if item != target), strict=False))
+        drawn = (
+            pool[k]
+            for k in rng.choice(
+                len(pool), min(len(pool), len(letters) + 1), replace=False
+            )
+        )
+        named = dict(
+            zip(letters, (item for item in drawn if item != target), strict=False)
+        )
         if len(named) < len(letters):
-            raise DataError(f"The design needs {len(letters)} items besides the target, and there are {len(named)}.")
+            raise DataError(
+                f"The design needs {len(letters)} items besides the target, and there are {len(named)}."
+            )
         if len(deck) < seats:  # a new round, in which those still waiting come last
             fresh = rng.permutation(people)
-            deck = np.append(deck, fresh[np.argsort(np.isin(fresh, deck), kind="stable")])
+            deck = np.append(
+                deck, fresh[np.argsort(np.isin(fresh, deck), kind="stable")]
+            )
         seated = rng.permutation(deck[:seats])
         deck = deck[seats:]
-        groups = seated.reshape(len(design), answers) if repeats is None else np.tile(seated, (len(design), repeats))
+        groups = (
+            seated.reshape(len(design), answers)
+            if repeats is None
+            else np.tile(seated, (len(design), repeats))
+        )
         for options, group in zip(design, groups.tolist(), strict=True):
             orders = rng.random((len(group), len(options))).argsort().tolist()
             rows += [
-                (who + 1, target, [named[options[k]] for k in order]) for who, order in zip(group, orders, strict=True)
+                (who + 1, target, [named[options[k]] for k in order])
+                for who, order in zip(group, orders, strict=True)
             ]
-    plan = pd.DataFrame(rows, columns=["participant", "target", "options"]).sample(frac=1, random_state=rng)
+    plan = pd.DataFrame(rows, columns=["participant", "target", "options"]).sample(
+        frac=1, random_state=rng
+    )
     return plan.sort_values("participant", kind="stable", ignore_index=True)
 
 # %% ../../nbs/iia/planning.ipynb #6d6290b1
@@ -114,7 +140,9 @@ class Power(Result):
         """The result in words."""
         size = f"{self.answers:,} answers to each question"
         if self.repeats is not None:
-            size = f"{self.answers:,} people who answer each question {self.repeats} times"
+            size = (
+                f"{self.answers:,} people who answer each question {self.repeats} times"
+            )
         where = " within people" if self.test == "within" else ""
         return (
             f"{self.targets:,} targets with {size} ({self.total:,} in all) detect σp = {self.sigma_p:g}{where} at the "
@@ -130,32 +158,65 @@ class Power(Result):
 
 
 def _p_values(
-    runs: int, targets: int, answers: int, alpha: float, rng: np.random.Generator, **model: Any
+    runs: int,
+    targets: int,
+    answers: int,
+    alpha: float,
+    rng: np.random.Generator,
+    **model: Any,
 ) -> np.ndarray:
     """The exact test's p-value on simulated surveys, with just enough draws for a verdict at the level `alpha`."""
     size, batch, p = int(50 / alpha), max(1, 2000 // targets), []
-    with progress(f"Trying {targets:,} targets × {answers:,} answers", runs, "survey") as bar:
+    with progress(
+        f"Trying {targets:,} targets × {answers:,} answers", runs, "survey"
+    ) as bar:
         for first in range(0, runs, batch):
             pooled = np.zeros((surveys := min(batch, runs - first), size, 2))
-            many = simulate_survey(surveys * targets, answers, perturb_first=True, random_state=rng, **model)
+            many = simulate_survey(
+                surveys * targets,
+                answers,
+                perturb_first=True,
+                random_state=rng,
+                **model,
+            )
             graph = Graph.of(many).movable()
-            samplers = block_samplers(graph, expected_counts(graph)) if len(graph.cell) else []
-            for block, sampler in zip(np.unique(graph.block) // targets, samplers, strict=True):
-                add_resampled(pooled[block], sampler.draw(max(int(1 / alpha), 2 * size // targets), rng), rng)
+            samplers = (
+                block_samplers(graph, expected_counts(graph)) if len(graph.cell) else []
+            )
+            for block, sampler in zip(
+                np.unique(graph.block) // targets, samplers, strict=True
+            ):
+                add_resampled(
+                    pooled[block],
+                    sampler.draw(max(int(1 / alpha), 2 * size // targets), rng),
+                    rng,
+                )
             p += [combined_p(rows) for rows in pooled]
             bar.update(surveys)
     return np.array(p)
 
 
 def _p_values_with_repeats(
-    runs: int, plan: pd.DataFrame, test: str, alpha: float, rng: np.random.Generator, **model: Any
+    runs: int,
+    plan: pd.DataFrame,
+    test: str,
+    alpha: float,
+    rng: np.random.Generator,
+    **model: Any,
 ) -> np.ndarray:
     """The p-value of the population test, or of the test within people, on simulated answers to a `plan`."""
     p = np.ones(runs)
-    with progress(f"Trying {len(plan):,} answers", runs, "survey") as bar, without_data_warnings():
+    with (
+        progress(f"Trying {len(plan):,} answers", runs, "survey") as bar,
+        without_data_warnings(),
+    ):
         for run in range(runs):
-            survey = Survey.from_responses(simulate_answers(plan, random_state=rng, **model), screen_order=False)
-            result = goodness_of_fit(survey, draws=int(20 / alpha) - 1, random_state=rng)
+            survey = Survey.from_responses(
+                simulate_answers(plan, random_state=rng, **model), screen_order=False
+            )
+            result = goodness_of_fit(
+                survey, draws=int(20 / alpha) - 1, random_state=rng
+            )
             verdict = result.within if test == "within" else result
             if verdict is not None:
                 p[run] = verdict.p_value
@@ -190,17 +251,29 @@ def power(
     """
     _require_testable(design)
     if not 0.001 <= alpha < goal < 1 or runs < 1:
-        raise ValueError("It must be that 0.001 <= alpha < goal < 1, and that runs is at least 1.")
+        raise ValueError(
+            "It must be that 0.001 <= alpha < goal < 1, and that runs is at least 1."
+        )
     if test not in ("population", "within") or (test == "within" and repeats is None):
-        raise ValueError(f"test must be 'population' or, with repeats, 'within', not {test!r}.")
-    rng, free = np.random.default_rng(random_state), "targets" if targets is None else "answers" * (answers is None)
+        raise ValueError(
+            f"test must be 'population' or, with repeats, 'within', not {test!r}."
+        )
+    rng, free = (
+        np.random.default_rng(random_state),
+        "targets" if targets is None else "answers" * (answers is None),
+    )
     first_guess = 50 if repeats is None else 4
-    size = {"targets": first_guess if targets is None else targets, "answers": 30 if answers is None else answers}
+    size = {
+        "targets": first_guess if targets is None else targets,
+        "answers": 30 if answers is None else answers,
+    }
     for name, value in size.items():
         if not 1 <= value <= MOST[name]:
             raise ValueError(f"{name} must be from 1 to {MOST[name]:,}, not {value:,}.")
     if free and sigma_p <= 0:
-        raise ValueError("No survey can detect sigma_p = 0. Give a positive sigma_p, or both targets and answers.")
+        raise ValueError(
+            "No survey can detect sigma_p = 0. Give a positive sigma_p, or both targets and answers."
+        )
 
     def total() -> int:
         return size["targets"] * size["answers"] * len(design) * (repeats or 1)
@@ -208,15 +281,29 @@ def power(
     def rejections(runs: int) -> int:
         model: dict[str, Any] = {"sigma": sigma, "sigma_p": sigma_p}
         if repeats is None:
-            p = _p_values(runs, size["targets"], size["answers"], alpha, rng, design=design, **model)
+            p = _p_values(
+                runs,
+                size["targets"],
+                size["answers"],
+                alpha,
+                rng,
+                design=design,
+                **model,
+            )
         elif total() > _MOST_WITH_REPEATS:
             raise DataError(
                 f"That study has {total():,} answers, and the limit with repeats is {_MOST_WITH_REPEATS:,}."
             )
         else:
             items = range(size["targets"] + sum(map(len, design)))
-            settings: dict[str, Any] = {"design": design, "per_participant": total(), "repeats": repeats}
-            plan = design_survey(items, size["targets"], size["answers"], random_state=rng, **settings)
+            settings: dict[str, Any] = {
+                "design": design,
+                "per_participant": total(),
+                "repeats": repeats,
+            }
+            plan = design_survey(
+                items, size["targets"], size["answers"], random_state=rng, **settings
+            )
             model |= {"stickiness": stickiness, "sigma_taste": sigma_taste}
             p = _p_values_with_repeats(runs, plan, test, alpha, rng, **model)
         return int(np.sum(p <= alpha))
@@ -226,11 +313,17 @@ def power(
         trials = runs if guesses else min(runs, 40)
         rate = (rejections(trials) + 0.5) / (trials + 1)
         shift, wanted = stats.norm.ppf([rate, goal]) - stats.norm.ppf(alpha)
-        factor = np.clip(wanted / max(shift, 0.1), 0.4, 2.5) ** (2 if free == "targets" else 1)
+        factor = np.clip(wanted / max(shift, 0.1), 0.4, 2.5) ** (
+            2 if free == "targets" else 1
+        )
         if size[free] == MOST[free] and factor > 1.2:
-            raise DataError(f"Even {MOST[free]:,} {free} give a power of only {rate:.2f}. Raise the other number too.")
+            raise DataError(
+                f"Even {MOST[free]:,} {free} give a power of only {rate:.2f}. Raise the other number too."
+            )
         guess = size[free] * factor
-        if 0.5 < factor < 2 or (size[free] == 1 and factor < 1):  # near enough to trust, and to average
+        if 0.5 < factor < 2 or (
+            size[free] == 1 and factor < 1
+        ):  # near enough to trust, and to average
             guesses.append(guess)
             guess = float(np.mean(guesses[1:] or guesses))
         size[free] = min(math.ceil(guess), MOST[free])
@@ -239,5 +332,14 @@ def power(
     hits = rejections(runs)
     low, high = stats.binomtest(hits, runs).proportion_ci(method="wilson")
     return Power(
-        sigma_p, size["targets"], size["answers"], total(), alpha, hits / runs, float(low), float(high), repeats, test
+        sigma_p,
+        size["targets"],
+        size["answers"],
+        total(),
+        alpha,
+        hits / runs,
+        float(low),
+        float(high),
+        repeats,
+        test,
     )

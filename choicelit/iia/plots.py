@@ -22,15 +22,28 @@ if TYPE_CHECKING:
     from choicelit.iia.predictive import PredictiveCheck
 
 # %% ../../nbs/iia/plots.ipynb #525ee94b
-def plot_p_values(result: "GoodnessOfFit | PredictiveCheck", label: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_p_values(
+    result: "GoodnessOfFit | PredictiveCheck",
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The blocks' p-values in order. Under IIA they lie on or above the diagonal."""
     ax = axes(ax, size=(4.8, 4))
     p = np.sort(result.blocks["p_value"].dropna())
     if not ax.lines:
         ax.axline((0, 0), slope=1, color="0.6", linewidth=1, linestyle="--")
-    ax.plot(np.arange(1, len(p) + 1) / (len(p) + 1), p, "os^Dv"[len(ax.lines) % 5 - 1], markersize=3.5, label=label)
+    ax.plot(
+        np.arange(1, len(p) + 1) / (len(p) + 1),
+        p,
+        "os^Dv"[len(ax.lines) % 5 - 1],
+        markersize=3.5,
+        label=label,
+    )
     ax.set(
-        xlabel="Share of blocks, smallest p-value first", ylabel="p-value of the block", xlim=(0, 1), ylim=(-0.02, 1.02)
+        xlabel="Share of blocks, smallest p-value first",
+        ylabel="p-value of the block",
+        xlim=(0, 1),
+        ylim=(-0.02, 1.02),
     )
     if label:
         ax.legend(frameon=False, loc="upper left")
@@ -39,10 +52,14 @@ def plot_p_values(result: "GoodnessOfFit | PredictiveCheck", label: str | None =
 
 def _short(label: Hashable, most: int = 22) -> str:
     text = str(label)
-    return literal(text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}")
+    return literal(
+        text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
+    )
 
 
-def plot_block(result: GoodnessOfFit, block: Hashable | None = None, ax: Axes | None = None) -> Axes:
+def plot_block(
+    result: GoodnessOfFit, block: Hashable | None = None, ax: Axes | None = None
+) -> Axes:
     """One block's counts beside those that IIA expects. By default, the block with the smallest p-value.
 
     Of a block with more than 40 options in all, it shows the questions that fit worst.
@@ -51,40 +68,75 @@ def plot_block(result: GoodnessOfFit, block: Hashable | None = None, ax: Axes | 
         block = (result.worst(1) if result.testable else result.blocks).index[0]
     cells = result.cells[result.cells["block"].isin([block])]
     if cells.empty:
-        raise DataError(f"There is no block {block!r}. The blocks are {some(result.blocks.index)}.")
+        raise DataError(
+            f"There is no block {block!r}. The blocks are {some(result.blocks.index)}."
+        )
     if len(cells) > 40:  # more could not be read: show the questions that fit worst
         misfit = (cells["count"] - cells["expected"]) ** 2 / (cells["expected"] + 1)
         by_question = misfit.groupby(cells["question"].factorize()[0])
         sizes = by_question.size()[by_question.sum().sort_values(ascending=False).index]
-        cells = cells[by_question.ngroup().isin(sizes.index[sizes.cumsum() - sizes < 40])]
+        cells = cells[
+            by_question.ngroup().isin(sizes.index[sizes.cumsum() - sizes < 40])
+        ]
     question = cells["question"].factorize()[0]
     cells, question = cells.iloc[np.argsort(question, kind="stable")], np.sort(question)
     x = np.arange(len(cells)) + question  # a gap between questions
     ax = axes(ax)
     ax.bar(x, cells["count"], label="Observed")
-    ax.hlines(cells["expected"], x - 0.45, x + 0.45, color="black", label="Expected under IIA")
+    ax.hlines(
+        cells["expected"], x - 0.45, x + 0.45, color="black", label="Expected under IIA"
+    )
     names = [_short(item) for item in cells["item"]]
     ax.set_xticks(x, names, rotation=90 if len(x) * max(map(len, names)) > 60 else 0)
-    ax.set(xlabel="Options, grouped by question", ylabel="Answers", title=f"Block {_short(block, 60)}", ymargin=0.2)
+    ax.set(
+        xlabel="Options, grouped by question",
+        ylabel="Answers",
+        title=f"Block {_short(block, 60)}",
+        ymargin=0.2,
+    )
     ax.legend(frameon=False, ncols=2, loc="upper center")
     return ax
 
 # %% ../../nbs/iia/plots.ipynb #768b160a
-_SCALES = {"sigma": "σ, the spread of the scores", "sigma_p": "σp, the size of the perturbations", "sigma_m": "σm"}
+_SCALES = {
+    "sigma": "σ, the spread of the scores",
+    "sigma_p": "σp, the size of the perturbations",
+    "sigma_m": "σm",
+}
 
 
 def plot_posterior(
-    post: "Posterior", name: str | None = None, label: str | None = None, ax: Axes | None = None
+    post: "Posterior",
+    name: str | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The posterior of one parameter, with its 95% interval. By default, the size of the violation."""
-    name = name or next((other for other in post.summary.index if other != "sigma"), "sigma")
+    name = name or next(
+        (other for other in post.summary.index if other != "sigma"), "sigma"
+    )
     if name not in post.summary.index:
-        raise DataError(f"The {post.model} model has no {name!r}. It has {some(post.summary.index)}.")
+        raise DataError(
+            f"The {post.model} model has no {name!r}. It has {some(post.summary.index)}."
+        )
     ax, draws = axes(ax), post.idata.posterior[name].to_numpy().ravel()
     colour = PALETTE[len(ax.patches) % len(PALETTE)]
-    ax.stairs(*np.histogram(draws, 40, density=True), fill=True, alpha=0.55, color=colour, label=label)
+    ax.stairs(
+        *np.histogram(draws, 40, density=True),
+        fill=True,
+        alpha=0.55,
+        color=colour,
+        label=label,
+    )
     interval = post.summary.loc[name, ["low", "high"]]
-    ax.plot(interval, [0.03 * len(ax.patches)] * 2, "|-", color=colour, lw=2, transform=ax.get_xaxis_transform())
+    ax.plot(
+        interval,
+        [0.03 * len(ax.patches)] * 2,
+        "|-",
+        color=colour,
+        lw=2,
+        transform=ax.get_xaxis_transform(),
+    )
     ax.set(xlabel=_SCALES.get(name, literal(name)), ylabel="Posterior density")
     if name in ("sigma_p", "sigma_m"):
         ax.update_datalim([(0, 0)])
@@ -97,9 +149,19 @@ def plot_posterior(
 def plot_check(check: "PredictiveCheck", ax: Axes | None = None) -> Axes:
     """The statistic of the real and the replicated answers, draw by draw. The p-value is the share above the line."""
     ax, draws = axes(ax, size=(4.4, 4)), check.draws
-    ax.plot(draws["observed"], draws["replicated"], ".", markersize=2, alpha=0.4, rasterized=True)
+    ax.plot(
+        draws["observed"],
+        draws["replicated"],
+        ".",
+        markersize=2,
+        alpha=0.4,
+        rasterized=True,
+    )
     ax.axline((draws["observed"].median(),) * 2, slope=1, color="black", linewidth=1)
-    ax.set(xlabel="Statistic of the real answers", ylabel="Statistic of the replicated answers")
+    ax.set(
+        xlabel="Statistic of the real answers",
+        ylabel="Statistic of the replicated answers",
+    )
     return ax
 
 
@@ -110,10 +172,25 @@ def plot_participants(result: "Homogeneity", ax: Axes | None = None) -> Axes:
     ax.plot(x[~odd], z[~odd], "o", markersize=3, color=PALETTE[0])
     ax.plot(x[odd], z[odd], "D", markersize=4, color=PALETTE[1])
     for k, (name, value) in enumerate(z[odd].iloc[::-1].head(5).items()):
-        place, line = (0.85, 0.96 - 0.08 * k), {"arrowstyle": "-", "color": "0.7", "relpos": (1, 0.5)}
-        ax.annotate(_short(name), (len(z) - k, value), place, "data", "axes fraction", line, ha="right", va="center")
+        place, line = (
+            (0.85, 0.96 - 0.08 * k),
+            {"arrowstyle": "-", "color": "0.7", "relpos": (1, 0.5)},
+        )
+        ax.annotate(
+            _short(name),
+            (len(z) - k, value),
+            place,
+            "data",
+            "axes fraction",
+            line,
+            ha="right",
+            va="center",
+        )
     ax.axhline(0, color="0.6", linewidth=1)
-    ax.set(xlabel="Participants, from the most conventional", ylabel="Surprise of the answers, z")
+    ax.set(
+        xlabel="Participants, from the most conventional",
+        ylabel="Surprise of the answers, z",
+    )
     return ax
 
 # %% ../../nbs/iia/plots.ipynb #f389e1bd
@@ -126,7 +203,12 @@ def plot_model(model: str = "additive", ax: Axes | None = None) -> Axes:
     }
     if model not in noise:
         raise ValueError(f"model must be one of {some(noise)}, not {model!r}.")
-    nodes = {r"$\sigma$": (1, 4.4), "$s_{ik}$": (1, 2.7), r"$\pi_Q$": (3.1, 1.35), "$a_Q$": (4.5, 1.35)}
+    nodes = {
+        r"$\sigma$": (1, 4.4),
+        "$s_{ik}$": (1, 2.7),
+        r"$\pi_Q$": (3.1, 1.35),
+        "$a_Q$": (4.5, 1.35),
+    }
     arrows = list(pairwise(nodes))
     plates = [
         ("blocks $i$", 0, -0.1, 5.5, 3.75),
@@ -139,10 +221,30 @@ def plot_model(model: str = "additive", ax: Axes | None = None) -> Axes:
         plates += [("options $k$", 2.45, 2.15, 2.6, 1.2)] * (model == "additive")
     ax = axes(ax, size=(3.4, 3.2))
     for text, x, y, width, height in plates:
-        ax.add_patch(FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=0.15", fill=False, color="0.55"))
-        ax.text(x + width - 0.1, y + 0.08, text, ha="right", va="bottom", fontsize=8, color="0.3")
+        ax.add_patch(
+            FancyBboxPatch(
+                (x, y),
+                width,
+                height,
+                "round,pad=0,rounding_size=0.15",
+                fill=False,
+                color="0.55",
+            )
+        )
+        ax.text(
+            x + width - 0.1,
+            y + 0.08,
+            text,
+            ha="right",
+            va="bottom",
+            fontsize=8,
+            color="0.3",
+        )
     circles = {
-        name: Circle(at, 0.42, ec="black", fc=PALETTE[5] if name == "$a_Q$" else "white") for name, at in nodes.items()
+        name: Circle(
+            at, 0.42, ec="black", fc=PALETTE[5] if name == "$a_Q$" else "white"
+        )
+        for name, at in nodes.items()
     }
     for name, circle in circles.items():
         ax.add_patch(circle)
@@ -152,8 +254,18 @@ def plot_model(model: str = "additive", ax: Axes | None = None) -> Axes:
             "",
             nodes[head],
             nodes[tail],
-            arrowprops={"arrowstyle": "-|>", "color": "black", "patchA": circles[tail], "patchB": circles[head]},
+            arrowprops={
+                "arrowstyle": "-|>",
+                "color": "black",
+                "patchA": circles[tail],
+                "patchB": circles[head],
+            },
         )
-    ax.set(xlim=(-0.1, 5.6), ylim=(-0.2, 5), aspect=1, title="IIA" if model == "iia" else model.capitalize())
+    ax.set(
+        xlim=(-0.1, 5.6),
+        ylim=(-0.2, 5),
+        aspect=1,
+        title="IIA" if model == "iia" else model.capitalize(),
+    )
     ax.set_axis_off()
     return ax

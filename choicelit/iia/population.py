@@ -19,7 +19,13 @@ from ..data.survey import Survey
 from ..display import progress
 from .exact import lowered
 from .results import SlotBias
-from .trials import Residuals, TooManyItems, Trials, independent_units, indicator
+from choicelit.iia.trials import (
+    Residuals,
+    TooManyItems,
+    Trials,
+    independent_units,
+    indicator,
+)
 from ..threads import each
 
 # %% ../../nbs/iia/population.ipynb #420f6df2
@@ -56,16 +62,24 @@ class Misfits:
 
     def flipped(self, flips: int, rng: np.random.Generator) -> np.ndarray:
         """Each block's statistic under random signs, as (blocks, flips)."""
-        signs = 2.0 * rng.integers(2, size=(self.by_cell.shape[1], flips), dtype=np.int8) - 1
-        return self.weights @ self.project(self.by_cell @ signs, self.by_slot @ signs) ** 2
+        signs = (
+            2.0 * rng.integers(2, size=(self.by_cell.shape[1], flips), dtype=np.int8)
+            - 1
+        )
+        return (
+            self.weights @ self.project(self.by_cell @ signs, self.by_slot @ signs) ** 2
+        )
 
     def all_flipped(self, flips: int, rng: np.random.Generator) -> np.ndarray:
         """As `flipped`, in batches that share the cores."""
-        batches = np.diff([*range(0, flips, max(8, _BATCH_ENTRIES // max(self.by_cell.shape))), flips]).tolist()
+        batches = np.diff(
+            [*range(0, flips, max(8, _BATCH_ENTRIES // max(self.by_cell.shape))), flips]
+        ).tolist()
         found = []
         with progress("Flipping signs", flips, "flip") as bar:
             for batch in each(
-                lambda piece: self.flipped(*piece), list(zip(batches, rng.spawn(len(batches)), strict=True))
+                lambda piece: self.flipped(*piece),
+                list(zip(batches, rng.spawn(len(batches)), strict=True)),
             ):
                 found.append(batch)
                 bar.update(batch.shape[1])
@@ -78,10 +92,14 @@ class Misfits:
         return in_block, int(np.count_nonzero((in_block > 1) @ present))
 
 
-def block_weights(survey: Survey, expected: np.ndarray, usable: np.ndarray) -> sparse.csr_array:
+def block_weights(
+    survey: Survey, expected: np.ndarray, usable: np.ndarray
+) -> sparse.csr_array:
     """The weight of each `usable` cell in its block's statistic, as (blocks, cells)."""
     block = np.where(usable, survey.block[survey.question], -1)
-    return sparse.csr_array(indicator(block, len(survey.blocks), (expected + 0.5) ** -0.5).T)
+    return sparse.csr_array(
+        indicator(block, len(survey.blocks), (expected + 0.5) ** -0.5).T
+    )
 
 
 class FlipTest(NamedTuple):
@@ -94,7 +112,9 @@ class FlipTest(NamedTuple):
     blocks: dict[str, np.ndarray]
 
 
-def flip_test(misfits: Misfits, flips: int | None, rng: np.random.Generator) -> FlipTest:
+def flip_test(
+    misfits: Misfits, flips: int | None, rng: np.random.Generator
+) -> FlipTest:
     """Rank the observed misfit among some `flips`: by default from 999 to 9,999, fewer for a larger survey."""
     in_block, people = misfits.people()
     flips = flips or int(np.clip(_FLIP_BUDGET // misfits.by_cell.nnz, 999, 9999))
@@ -110,7 +130,9 @@ def flip_test(misfits: Misfits, flips: int | None, rng: np.random.Generator) -> 
     total = observed.sum() * min(typical.sum() / (typical / turnout).sum(), 1)
     observed = observed * np.minimum(turnout, 1)
     reached = (flipped >= lowered(observed)[:, None]).sum(1)
-    pooled = np.column_stack([observed, flipped])  # left out, the observed value would stand out more than any flip
+    pooled = np.column_stack(
+        [observed, flipped]
+    )  # left out, the observed value would stand out more than any flip
     centre = pooled.mean(1)
     spread = pooled.std(1) + 1e-6 * centre + 1e-12
     largest = np.sort(((flipped - centre[:, None]) / spread[:, None]).max(0))
@@ -128,7 +150,9 @@ def _slot_p_value(gradients: np.ndarray) -> float:
     if people <= directions:
         return np.nan
     total = gradients.sum(1)
-    share = total @ np.linalg.pinv(gradients @ gradients.T, hermitian=True) @ total / people
+    share = (
+        total @ np.linalg.pinv(gradients @ gradients.T, hermitian=True) @ total / people
+    )
     return float(stats.beta.sf(share, directions / 2, (people - directions) / 2))
 
 
@@ -152,7 +176,9 @@ class PopulationFit:
         self.residuals = Residuals(trials, self.scores)
         self.slots: SlotBias | None = None
         if self.residuals.slot_basis.size:
-            p_value = _slot_p_value(self.residuals.by_unit(trials.picked - self.residuals.p)[1])
+            p_value = _slot_p_value(
+                self.residuals.by_unit(trials.picked - self.residuals.p)[1]
+            )
             self.scores = trials.merged.fit(start=self.scores)
             self.residuals = Residuals(trials, self.scores)
             self.slots = self._slot_bias(p_value)
@@ -163,11 +189,18 @@ class PopulationFit:
         return self.scores[self.trials.item.max() + 1 :]
 
     def _slot_bias(self, p_value: float) -> SlotBias:
-        influence = self.residuals.slot_basis @ self.residuals.by_unit(self.trials.picked - self.residuals.p)[1]
+        influence = (
+            self.residuals.slot_basis
+            @ self.residuals.by_unit(self.trials.picked - self.residuals.p)[1]
+        )
         people = influence.shape[1]
         error = np.sqrt((influence**2).sum(1) * people / max(people - 1, 1))
-        table = pd.DataFrame({"effect": self.slot_scores, "std_error": error}, self.trials.slots)
-        return SlotBias(table, p_value, fixed_order="any" in self.trials.slots.levels[0])
+        table = pd.DataFrame(
+            {"effect": self.slot_scores, "std_error": error}, self.trials.slots
+        )
+        return SlotBias(
+            table, p_value, fixed_order="any" in self.trials.slots.levels[0]
+        )
 
     def _turnout(self, weights: sparse.csr_array, variance: np.ndarray) -> np.ndarray:
         """Each block's `Misfits.turnout`. A cell counts by the share of its own noise that the fit leaves in."""
@@ -176,7 +209,9 @@ class PopulationFit:
         seen = np.bincount(trials.cell, (trials.picked - p) ** 2, trials.cells)
         modelled = np.bincount(trials.cell, p * (1 - p), trials.cells)
         left_in = (variance / modelled.clip(1e-12)) ** 2
-        return (weights @ (left_in * seen) + 1e-12) / (weights @ (left_in * modelled) + 1e-12)
+        return (weights @ (left_in * seen) + 1e-12) / (
+            weights @ (left_in * modelled) + 1e-12
+        )
 
     def misfits(self, usable: np.ndarray) -> Misfits:
         """The misfit of each person, in the `usable` cells that the slots leave free."""
@@ -186,10 +221,20 @@ class PopulationFit:
         left = np.bincount(block, variance * usable)
         before = np.bincount(block, residuals.variance(with_slots=False) * usable)
         by_cell, by_slot = self.residuals.by_unit(self.trials.picked - residuals.p)
-        observed = residuals.project(by_cell.sum(1)[:, None], by_slot.sum(1)[:, None])[:, 0]
-        weights = block_weights(self.survey, self.expected, usable & (left > 0.01 * before)[block])
+        observed = residuals.project(by_cell.sum(1)[:, None], by_slot.sum(1)[:, None])[
+            :, 0
+        ]
+        weights = block_weights(
+            self.survey, self.expected, usable & (left > 0.01 * before)[block]
+        )
         turnout = self._turnout(weights, variance)
-        return Misfits(*self.residuals.by_unit(residuals.restored()), residuals.project, observed, weights, turnout)
+        return Misfits(
+            *self.residuals.by_unit(residuals.restored()),
+            residuals.project,
+            observed,
+            weights,
+            turnout,
+        )
 
 
 def fit_for_slots(survey: Survey) -> PopulationFit | None:
@@ -218,12 +263,18 @@ def _design_effects(fit: PopulationFit, repeated: np.ndarray) -> np.ndarray:
     misfits = fit.misfits(repeated[fit.survey.block[fit.survey.question]])
     people = (abs(misfits.by_cell) > 0).sum(1).clip(1)  # in each cell
     spread = misfits.all_flipped(400, np.random.default_rng(0)).mean(1)
-    spread -= misfits.weights @ (misfits.observed**2 / people)  # what they have in common is signal
+    spread -= misfits.weights @ (
+        misfits.observed**2 / people
+    )  # what they have in common is signal
     independent = misfits.weights @ (fit.residuals.variance() * (1 - 1 / people))
     if independent.sum() < 1e-3:
         return np.ones(len(repeated))
     pooled = spread.sum() / independent.sum()
-    own_share = misfits.people()[0] / (misfits.people()[0] + _BORROWED_PEOPLE) * (independent > 1e-3)
+    own_share = (
+        misfits.people()[0]
+        / (misfits.people()[0] + _BORROWED_PEOPLE)
+        * (independent > 1e-3)
+    )
     effects = own_share * spread / independent.clip(1e-3) + (1 - own_share) * pooled
     return np.where(repeated, effects.clip(_LEAST_EFFECT), 1)
 
@@ -248,12 +299,21 @@ def effective_counts(survey: Survey) -> tuple[Survey, float]:
         return survey, 1.0
     count = survey.count.astype(float)
     if biased:
-        unbiased = np.append(fit.scores[: fit.trials.item.max() + 1], 0 * fit.slot_scores)
-        count *= np.bincount(fit.trials.cell, fit.trials.shares(unbiased), len(count)) / fit.expected.clip(1e-12)
-        count *= (np.bincount(survey.question, survey.count) / np.bincount(survey.question, count).clip(1e-12))[
-            survey.question
-        ]
+        unbiased = np.append(
+            fit.scores[: fit.trials.item.max() + 1], 0 * fit.slot_scores
+        )
+        count *= np.bincount(
+            fit.trials.cell, fit.trials.shares(unbiased), len(count)
+        ) / fit.expected.clip(1e-12)
+        count *= (
+            np.bincount(survey.question, survey.count)
+            / np.bincount(survey.question, count).clip(1e-12)
+        )[survey.question]
     if repeated.any():
         count /= _design_effects(fit, repeated)[survey.block[survey.question]]
-    singles: dict[str, Any] = dict.fromkeys(["answer", "participant", "participants", "trial", "screen", "screens"])
-    return replace(survey, count=count, **singles), float(survey.count.sum() / count.sum())
+    singles: dict[str, Any] = dict.fromkeys(
+        ["answer", "participant", "participants", "trial", "screen", "screens"]
+    )
+    return replace(survey, count=count, **singles), float(
+        survey.count.sum() / count.sum()
+    )

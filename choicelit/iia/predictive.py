@@ -50,8 +50,14 @@ class PredictiveCheck(Result):
         return self.blocks.copy()
 
     def _shown(self) -> pd.DataFrame:
-        worst = self.blocks.dropna().nsmallest(3, "p_value").round({"observed": 2, "replicated": 2})
-        return worst.assign(p_value=[p_text(p, self.p_floor, "") for p in worst["p_value"]])
+        worst = (
+            self.blocks.dropna()
+            .nsmallest(3, "p_value")
+            .round({"observed": 2, "replicated": 2})
+        )
+        return worst.assign(
+            p_value=[p_text(p, self.p_floor, "") for p in worst["p_value"]]
+        )
 
 
 def pearson(survey: Survey, p: np.ndarray) -> np.ndarray:
@@ -69,12 +75,19 @@ def posterior_predictive_check(
 ) -> PredictiveCheck:
     """Algorithm 1 of Correa et al. (2025). Large values of `statistic(survey, p)` count against the model."""
     if not isinstance(post, Posterior):
-        raise TypeError(f"Expected the result of posterior(survey), not {type(post).__name__}.")
-    survey, thetas = post.survey, post.idata.latent["p"].to_numpy().reshape(-1, len(post.survey.count))
+        raise TypeError(
+            f"Expected the result of posterior(survey), not {type(post).__name__}."
+        )
+    survey, thetas = (
+        post.survey,
+        post.idata.latent["p"].to_numpy().reshape(-1, len(post.survey.count)),
+    )
     replicate = replicator(survey, np.random.default_rng(random_state))
     shape = np.shape(statistic(survey, thetas[0].astype(float)))
     if shape not in ((), (len(survey.blocks),)):
-        raise ValueError(f"The statistic must return one number, or one for each block, not the shape {shape}.")
+        raise ValueError(
+            f"The statistic must return one number, or one for each block, not the shape {shape}."
+        )
     whole, sums = np.empty((len(thetas), 2)), np.zeros((3, *shape))
     with progress("Replicating", len(thetas), "draw") as bar:
         for i, theta in enumerate(thetas):
@@ -87,11 +100,15 @@ def posterior_predictive_check(
         raise ValueError("The statistic returned NaN.")
     floor, names = 1 / (len(thetas) + 1), ["observed", "replicated"]
     blocks = pd.DataFrame(
-        sums.T / len(thetas) if shape else np.empty((0, 3)), survey.blocks if shape else None, [*names, "p_value"]
+        sums.T / len(thetas) if shape else np.empty((0, 3)),
+        survey.blocks if shape else None,
+        [*names, "p_value"],
     )
     blocks["p_value"] = (1 + blocks["p_value"] * len(thetas)) * floor
     p_value = float(1 + np.sum(whole[:, 1] >= whole[:, 0])) * floor
     if reason := why_not_testable(survey) if statistic is pearson else "":
         warn(f"Not testable. {reason}")
         p_value = blocks["p_value"] = np.nan
-    return PredictiveCheck(post.model, p_value, floor, blocks, pd.DataFrame(whole, columns=names), reason)
+    return PredictiveCheck(
+        post.model, p_value, floor, blocks, pd.DataFrame(whole, columns=names), reason
+    )

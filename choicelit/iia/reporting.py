@@ -30,7 +30,12 @@ from .checks import POOLED_DRAWS, goodness_of_fit
 from .confounds import Robustness, robustness
 from .evidence import BayesFactor, bayes_factor
 from .participants import Homogeneity, homogeneity
-from .plots import plot_block, plot_p_values, plot_participants, plot_posterior
+from choicelit.iia.plots import (
+    plot_block,
+    plot_p_values,
+    plot_participants,
+    plot_posterior,
+)
 from .results import GoodnessOfFit
 from ..saving import write_text
 
@@ -39,7 +44,9 @@ class _Section(NamedTuple):
     title: str
     words: str
     table: pd.DataFrame | None = None
-    figures: tuple[tuple[str, Callable], ...] = ()  # a caption, and a function that draws on `ax`
+    figures: tuple[
+        tuple[str, Callable], ...
+    ] = ()  # a caption, and a function that draws on `ax`
 
 
 _STYLE = """
@@ -52,10 +59,20 @@ th, td { padding: .2em .8em; text-align: right; border: 0; border-bottom: 1px so
 def _figure(caption: str, draw: Callable) -> str:
     figure, file = Figure((6.4, 3.4), layout="constrained"), io.BytesIO()
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "choicelit"}
-    with rc_context(settings), ignoring("Glyph .* missing"):  # the browser draws the text, with its own fonts
+    with (
+        rc_context(settings),
+        ignoring("Glyph .* missing"),
+    ):  # the browser draws the text, with its own fonts
         draw(ax=figure.subplots())
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    source, caption = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}", escape(caption)
+        figure.savefig(
+            file,
+            format="svg",
+            metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+        )
+    source, caption = (
+        f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}",
+        escape(caption),
+    )
     image = f'<img style="max-width:100%" alt="{caption}" src="{source}">'
     return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
@@ -81,7 +98,9 @@ class Report(Result):
     def methods(self) -> str:
         """What was done, with the seed and the version."""
         test, post, people = self.test, self.posterior, self.homogeneity
-        parts = [f"We analysed the answers with choicelit {__version__} (random seed {self.seed})."]
+        parts = [
+            f"We analysed the answers with choicelit {__version__} (random seed {self.seed})."
+        ]
         parts += self._test_methods()
         if post is not None:
             parts.append(
@@ -97,9 +116,13 @@ class Report(Result):
                     f"effect ({post.design_effect:.2f} on average)."
                 )
             if test.slots is not None and test.slots.found:
-                parts.append("The fitted effects of screen position were removed from the counts.")
+                parts.append(
+                    "The fitted effects of screen position were removed from the counts."
+                )
         if self.bayes_factor is not None:
-            parts.append("The Bayes factor was computed by path sampling, under the same priors.")
+            parts.append(
+                "The Bayes factor was computed by path sampling, under the same priors."
+            )
         if people is not None and not people.reason:
             parts.append(
                 f"We tested homogeneity by permuting each question's answers among its participants {people.draws:,} "
@@ -142,8 +165,12 @@ class Report(Result):
 
     def _effect(self) -> _Section:
         if self.posterior is None:
-            return _Section("How large is the violation?", f"Not estimated. {self.failure}")
-        sigma_p, sigma = (self.posterior.summary.loc[name] for name in ("sigma_p", "sigma"))
+            return _Section(
+                "How large is the violation?", f"Not estimated. {self.failure}"
+            )
+        sigma_p, sigma = (
+            self.posterior.summary.loc[name] for name in ("sigma_p", "sigma")
+        )
         words = (
             "An item's score moves from one question to the next with a standard deviation of σp = "
             f"{sigma_p['mean']:.2f} (95% interval {sigma_p['low']:.2f} to {sigma_p['high']:.2f}), while the items' "
@@ -155,8 +182,13 @@ class Report(Result):
             if self.test.p_value <= 0.05
             else "The estimate is above 0 even if IIA holds, so read the interval's upper end as a limit.\n"
         )
-        words += self.failure if self.bayes_factor is None else self.bayes_factor.describe()
-        figure = "The posterior of σp, with its 95% interval.", partial(plot_posterior, self.posterior)
+        words += (
+            self.failure if self.bayes_factor is None else self.bayes_factor.describe()
+        )
+        figure = (
+            "The posterior of σp, with its 95% interval.",
+            partial(plot_posterior, self.posterior),
+        )
         return _Section("How large is the violation?", words, None, (figure,))
 
     def _sections(self) -> Iterator[_Section]:
@@ -167,15 +199,28 @@ class Report(Result):
         yield _Section("Does IIA hold?", f"{self.survey!r}.\n{verdict}")
         if test.slots is not None and test.slots.found:
             words = "What each slot adds to an option's score, against the first."
-            yield _Section("Does the place on the screen matter?", words, test.slots.effects.round(3))
+            yield _Section(
+                "Does the place on the screen matter?",
+                words,
+                test.slots.effects.round(3),
+            )
         if test.testable:
             yield self._effect()
             yield _Section(
                 "Where is it worst?",
                 "The blocks with the smallest p-values. Judge one block by its adjusted p-value.",
-                test.worst(5).rename(columns={"statistic": "X²", "p_value": "p", "p_adjusted": "adjusted p"}),
+                test.worst(5).rename(
+                    columns={
+                        "statistic": "X²",
+                        "p_value": "p",
+                        "p_adjusted": "adjusted p",
+                    }
+                ),
                 (
-                    ("The worst block's answers, beside what IIA expects.", partial(plot_block, test)),
+                    (
+                        "The worst block's answers, beside what IIA expects.",
+                        partial(plot_block, test),
+                    ),
                     (
                         "Each block's p-value. Under IIA they lie along the diagonal, or above.",
                         partial(plot_p_values, test),
@@ -184,19 +229,33 @@ class Report(Result):
             )
         if people is None:
             yield _Section(
-                "Do participants agree?", "Not tested, because the survey does not say who gave each answer."
+                "Do participants agree?",
+                "Not tested, because the survey does not say who gave each answer.",
             )
         else:
-            figure = "A high z means unusually many unpopular answers.", partial(plot_participants, people)
-            yield _Section("Do participants agree?", people.describe(), None, () if people.reason else (figure,))
+            figure = (
+                "A high z means unusually many unpopular answers.",
+                partial(plot_participants, people),
+            )
+            yield _Section(
+                "Do participants agree?",
+                people.describe(),
+                None,
+                () if people.reason else (figure,),
+            )
         if self.robustness is not None:
             caution = (
                 "All of this assumes that an item is the same thing in every question; if its price or other features "
                 "vary, these tests do not apply."
             )
             if test.within is None:
-                caution = f"A mix of people who each obey IIA can also break it. {caution}"
-            yield _Section("What else could explain it?", f"{self.robustness.describe()}\n{caution}")
+                caution = (
+                    f"A mix of people who each obey IIA can also break it. {caution}"
+                )
+            yield _Section(
+                "What else could explain it?",
+                f"{self.robustness.describe()}\n{caution}",
+            )
         yield _Section("Methods", self.methods)
 
     def describe(self) -> str:
@@ -216,10 +275,15 @@ class Report(Result):
     def _repr_html_(self, heading: str = "h4") -> str:
         parts = []
         for title, words, table, figures in self._sections():
-            parts += [f"<{heading}>{title}</{heading}>", *(f"<p>{escape(line)}</p>" for line in words.splitlines())]
+            parts += [
+                f"<{heading}>{title}</{heading}>",
+                *(f"<p>{escape(line)}</p>" for line in words.splitlines()),
+            ]
             parts += [] if table is None else [table.to_html()]
             parts += [_figure(*figure) for figure in figures]
-        return "<div>" + "\n".join(parts).replace("$", "<span>$</span>") + "</div>"  # or Jupyter sees a formula
+        return (
+            "<div>" + "\n".join(parts).replace("$", "<span>$</span>") + "</div>"
+        )  # or Jupyter sees a formula
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report as one HTML file that needs nothing else."""
@@ -232,7 +296,9 @@ class Report(Result):
         )
 
 
-def report(survey: Survey, *, random_state: int | np.random.Generator | None = None) -> Report:
+def report(
+    survey: Survey, *, random_state: int | np.random.Generator | None = None
+) -> Report:
     """Test IIA, measure the violation, check the participants, and write it up.
 
     Each part equals its own function's result with `random_state=seed`. If you give no seed, one is drawn and stated.
@@ -240,7 +306,14 @@ def report(survey: Survey, *, random_state: int | np.random.Generator | None = N
     if isinstance(random_state, np.random.Generator):
         random_state = int(random_state.integers(10**6))
     seed = secrets.randbelow(10**6) if random_state is None else int(random_state)
-    test, post, factor, people, others, failure = goodness_of_fit(survey, random_state=seed), None, None, None, None, ""
+    test, post, factor, people, others, failure = (
+        goodness_of_fit(survey, random_state=seed),
+        None,
+        None,
+        None,
+        None,
+        "",
+    )
     with without_data_warnings():  # the test has warned, and the page says more
         if survey.participant is not None:
             people = homogeneity(survey, random_state=seed)

@@ -48,7 +48,9 @@ class SlotBias(Result):
         """The clearest effect, in words."""
         if not self.found:
             return "No bias for a slot on the screen was found."
-        options, slot = (self.effects["effect"] / self.effects["std_error"]).abs().idxmax()
+        options, slot = (
+            (self.effects["effect"] / self.effects["std_error"]).abs().idxmax()
+        )
         odds = np.exp(self.effects.loc[(options, slot), "effect"])
         among = "" if self.fixed_order else f"among {options} options, "
         words = (
@@ -72,14 +74,25 @@ def _strongest_draw(cells: pd.DataFrame) -> str:
     question = pd.factorize(cells["question"])[0]
     item, items = pd.factorize(cells["item"])
     expected = cells["expected"].to_numpy()
-    variance = expected * (1 - expected / np.bincount(question, expected).clip(1e-9)[question])
-    own = pd.DataFrame(
-        {"question": question, "item": item, "gap": cells["count"].to_numpy() - expected, "var": variance}
+    variance = expected * (
+        1 - expected / np.bincount(question, expected).clip(1e-9)[question]
     )
-    pairs = own.merge(own[["question", "item"]], on="question", suffixes=("", "_other")).query("item != item_other")
+    own = pd.DataFrame(
+        {
+            "question": question,
+            "item": item,
+            "gap": cells["count"].to_numpy() - expected,
+            "var": variance,
+        }
+    )
+    pairs = own.merge(
+        own[["question", "item"]], on="question", suffixes=("", "_other")
+    ).query("item != item_other")
     sums = pairs.groupby(["item", "item_other"])[["gap", "var"]].sum()
     whole = np.bincount(item, variance)[sums.index.get_level_values("item")]
-    z = sums["gap"] / np.sqrt(sums["var"] * (1 - sums["var"] / whole.clip(1e-9)).clip(0) + 0.5)
+    z = sums["gap"] / np.sqrt(
+        sums["var"] * (1 - sums["var"] / whole.clip(1e-9)).clip(0) + 0.5
+    )
     loser, taker = z.idxmin()
     return f"{items[taker]} draws from {items[loser]}"
 
@@ -145,12 +158,14 @@ class GoodnessOfFit(Result):
         return self.p_value <= 0.05
 
     def _verdict(self) -> str:
-        verdict = (
-            f"IIA is {'' if self.rejected else 'not '}rejected at the 5% level: {p_text(self.p_value, self.p_floor)}"
-        )
+        verdict = f"IIA is {'' if self.rejected else 'not '}rejected at the 5% level: {p_text(self.p_value, self.p_floor)}"
         if self.method == "within":
             return f"Within people, {verdict} ({self.people:,} people)."
-        test = f"population test of {self.people:,} people" if self.people else f"{self.method} test"
+        test = (
+            f"population test of {self.people:,} people"
+            if self.people
+            else f"{self.method} test"
+        )
         return f"{verdict} ({test}), X² = {self.statistic:.3f} on {self.df} df."
 
     def _meaning(self) -> list[str]:
@@ -172,19 +187,23 @@ class GoodnessOfFit(Result):
         if self.testable:
             tested = self.blocks["p_value"].count()
             flagged = (self.blocks["p_adjusted"] <= 0.05).sum()
-            blocks = (
-                f"Testable blocks: {tested} of {len(self.blocks)}. Rejected on their own, after correction: {flagged}."
-            )
+            blocks = f"Testable blocks: {tested} of {len(self.blocks)}. Rejected on their own, after correction: {flagged}."
             lines = [self._verdict(), *self._meaning(), blocks]
             if self.method == "asymptotic":
-                lines.append("These p-values can be far too small when counts are low. The default test's are not.")
+                lines.append(
+                    "These p-values can be far too small when counts are low. The default test's are not."
+                )
         if self.testable and self.slots is not None and self.slots.found:
             allowed = (
-                "The test allows for that." if self.method == "population" else "Only the default test allows for that."
+                "The test allows for that."
+                if self.method == "population"
+                else "Only the default test allows for that."
             )
             lines.append(f"{self.slots.describe()} {allowed}")
         if self.set_aside:
-            lines.append(f"{self.set_aside:,} answers were set aside, to keep one for each participant in each block.")
+            lines.append(
+                f"{self.set_aside:,} answers were set aside, to keep one for each participant in each block."
+            )
         return "\n".join([*lines, self.caveat]).strip()
 
     def to_frame(self) -> pd.DataFrame:
@@ -193,14 +212,24 @@ class GoodnessOfFit(Result):
 
     def worst(self, n: int = 3) -> pd.DataFrame:
         """The blocks with the smallest p-values, as they would be printed, with the clearest `pattern` in each."""
-        table = self.blocks.dropna().sort_values(["p_value", "statistic"], ascending=[True, False]).head(n)
+        table = (
+            self.blocks.dropna()
+            .sort_values(["p_value", "statistic"], ascending=[True, False])
+            .head(n)
+        )
         for name in ("p_value", "p_adjusted"):
-            table[name] = [p_text(p, p * bound, "") for p, bound in zip(table[name], table["bound"], strict=True)]
+            table[name] = [
+                p_text(p, p * bound, "")
+                for p, bound in zip(table[name], table["bound"], strict=True)
+            ]
         table["pattern"] = [self._pattern(block) for block in table.index]
         return table.drop(columns="bound").round(2)
 
     def _pattern(self, block: Hashable) -> str:
-        if self.blocks["p_value"].iloc[self.blocks.index.get_indexer([block])[0]] > 0.05:
+        if (
+            self.blocks["p_value"].iloc[self.blocks.index.get_indexer([block])[0]]
+            > 0.05
+        ):
             return ""
         return _strongest_draw(self.cells[self.cells["block"].isin([block])])
 

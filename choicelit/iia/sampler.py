@@ -18,7 +18,9 @@ from ..threads import heed
 
 # %% ../../nbs/iia/sampler.ipynb #0b827a02
 CHAINS = 4
-_WIDEST = 100  # the scores of a block with more items are carried along with σp one by one
+_WIDEST = (
+    100  # the scores of a block with more items are carried along with σp one by one
+)
 _FIRST_TRY = 160  # sweeps of tuning
 _WORK = 2_000_000  # cells times sweeps in one call, so that Ctrl-C is heard
 
@@ -29,26 +31,48 @@ def _bounds(codes: np.ndarray) -> np.ndarray:
 
 def cell_shares(graph: Graph, eta: np.ndarray) -> np.ndarray:
     """The softmax of the cells' scores within each question."""
-    w = np.exp(eta - np.maximum.reduceat(eta, _bounds(graph.question)[:-1].astype(int))[graph.question])
+    w = np.exp(
+        eta
+        - np.maximum.reduceat(eta, _bounds(graph.question)[:-1].astype(int))[
+            graph.question
+        ]
+    )
     return w / np.bincount(graph.question, w)[graph.question]
 
 
-def best_scores(graph: Graph, count: np.ndarray, sigma: float, clicks: float = 0.0) -> np.ndarray:
+def best_scores(
+    graph: Graph, count: np.ndarray, sigma: float, clicks: float = 0.0
+) -> np.ndarray:
     """The mode of the IIA model's posterior for these counts, at a given σ and a given share of random `clicks`."""
-    n, floor = np.bincount(graph.question, count)[graph.question], clicks / np.bincount(graph.question)[graph.question]
+    n, floor = (
+        np.bincount(graph.question, count)[graph.question],
+        clicks / np.bincount(graph.question)[graph.question],
+    )
     unit = (np.bincount(graph.item, n) / 8 + sigma**-2) ** -0.5
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         p = cell_shares(graph, (s := unit * x)[graph.item]).clip(1e-300)
         careful = count * (1 - floor / (mixed := (1 - clicks) * p + floor))
-        slope = np.bincount(graph.item, careful - np.bincount(graph.question, careful)[graph.question] * p)
-        return s @ s / (2 * sigma**2) - count @ np.log(mixed), unit * (s / sigma**2 - slope)
+        slope = np.bincount(
+            graph.item,
+            careful - np.bincount(graph.question, careful)[graph.question] * p,
+        )
+        return s @ s / (2 * sigma**2) - count @ np.log(mixed), unit * (
+            s / sigma**2 - slope
+        )
 
     options = {"gtol": 0.02, "ftol": 0, "maxiter": 2000}
-    return unit * optimize.minimize(loss, np.zeros(len(unit)), jac=True, method="L-BFGS-B", options=options).x
+    return (
+        unit
+        * optimize.minimize(
+            loss, np.zeros(len(unit)), jac=True, method="L-BFGS-B", options=options
+        ).x
+    )
 
 
-def _marginals(graph: Graph, weight: np.ndarray, linear: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+def _marginals(
+    graph: Graph, weight: np.ndarray, linear: np.ndarray, sigma: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The scores' posterior means, and each one's precision given the others, in time linear in the cells."""
     share = weight / np.bincount(graph.question, weight)[graph.question]
     diagonal = np.bincount(graph.item, weight * (1 - share)) + sigma**-2
@@ -58,16 +82,32 @@ def _marginals(graph: Graph, weight: np.ndarray, linear: np.ndarray, sigma: floa
         level = np.bincount(graph.question, share * own)[graph.question]
         return np.bincount(graph.item, weight * (own - level)) + scores / sigma**2
 
-    precision = sparse.linalg.LinearOperator((len(linear), len(linear)), times_precision, dtype=float)
-    return cg(precision, linear, rtol=1e-8, maxiter=500, M=sparse.diags_array(1 / diagonal))[0], diagonal
+    precision = sparse.linalg.LinearOperator(
+        (len(linear), len(linear)), times_precision, dtype=float
+    )
+    return cg(
+        precision, linear, rtol=1e-8, maxiter=500, M=sparse.diags_array(1 / diagonal)
+    )[0], diagonal
 
 
 def _modes(
-    graph: Graph, cells: Cells, expected: np.ndarray, pull: np.ndarray, sigma: float, span: tuple[float, float]
+    graph: Graph,
+    cells: Cells,
+    expected: np.ndarray,
+    pull: np.ndarray,
+    sigma: float,
+    span: tuple[float, float],
 ) -> Modes:
     """From the scores' normal posteriors, under the stand-in, at the two values of σp in `span`."""
-    question, item, sizes = graph.question, graph.item, np.diff(cells.block_start).astype(int)
-    first, start = sizes.cumsum() - sizes, np.append(0, (sizes**2 * (sizes <= _WIDEST)).cumsum())
+    question, item, sizes = (
+        graph.question,
+        graph.item,
+        np.diff(cells.block_start).astype(int),
+    )
+    first, start = (
+        sizes.cumsum() - sizes,
+        np.append(0, (sizes**2 * (sizes <= _WIDEST)).cumsum()),
+    )
     block, ends = np.arange(len(sizes)).repeat(sizes), []
     small = (sizes <= _WIDEST)[block[item]]
     marginals = []
@@ -75,31 +115,52 @@ def _modes(
         damping = 1 / (1 + sigma_p**2 * expected * cells.free[question])
         weight = expected * damping
         share = weight / np.bincount(question, weight)[question]
-        linear = np.bincount(item, damping * pull - share * np.bincount(question, damping * pull)[question])
+        linear = np.bincount(
+            item,
+            damping * pull - share * np.bincount(question, damping * pull)[question],
+        )
         if not small.all():
             marginals.append(_marginals(graph, weight, linear, sigma))
         left, right = (
-            sparse.csr_array((values[small], (question[small], item[small])), (len(cells.n), len(block)))
+            sparse.csr_array(
+                (values[small], (question[small], item[small])),
+                (len(cells.n), len(block)),
+            )
             for values in (weight, share)
         )
         precision = (
-            sparse.diags_array((np.bincount(item, weight) + sigma**-2) * (sizes <= _WIDEST)[block]) - left.T @ right
+            sparse.diags_array(
+                (np.bincount(item, weight) + sigma**-2) * (sizes <= _WIDEST)[block]
+            )
+            - left.T @ right
         ).tocoo()
         flat, of_row = np.zeros(start[-1] + 1), block[precision.row]
         flat[
             np.where(
                 sizes[of_row] <= _WIDEST,
-                start[of_row] + (precision.row - first[of_row]) * sizes[of_row] + precision.col - first[of_row],
+                start[of_row]
+                + (precision.row - first[of_row]) * sizes[of_row]
+                + precision.col
+                - first[of_row],
                 -1,
             )
         ] = precision.data
         ends.append((flat, linear))
     modes, (low, high) = (
-        Modes(start.astype(np.uint64), *np.zeros((2, start[-1])), *np.zeros((3, len(block)))),
+        Modes(
+            start.astype(np.uint64),
+            *np.zeros((2, start[-1])),
+            *np.zeros((3, len(block))),
+        ),
         np.square(span),
     )
 
-    def describe(items: np.ndarray | slice, at_low: np.ndarray, at_high: np.ndarray, shrink: np.ndarray) -> None:
+    def describe(
+        items: np.ndarray | slice,
+        at_low: np.ndarray,
+        at_high: np.ndarray,
+        shrink: np.ndarray,
+    ) -> None:
         """Set some modes from their means at the two ends, and the ratio of their precisions."""
         rise = (1 / shrink - 1).clip(0)
         modes.drift[items] = (at_high - at_low) / (high - low)
@@ -115,26 +176,50 @@ def _modes(
             first[sizes == size, None] + np.arange(size),
         )
         (narrow, at_low), (wide, at_high) = (
-            (flat[entries].reshape(-1, size, size), linear[items, None]) for flat, linear in ends
+            (flat[entries].reshape(-1, size, size), linear[items, None])
+            for flat, linear in ends
         )
         root = np.linalg.cholesky(narrow)
-        shrink, turn = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, wide).mT))
+        shrink, turn = np.linalg.eigh(
+            np.linalg.solve(root, np.linalg.solve(root, wide).mT)
+        )
         into = (root @ turn).mT
         back = np.linalg.inv(into).mT
-        modes.into[entries], modes.back[entries] = into.reshape(len(items), -1), back.reshape(len(items), -1)
-        describe(items, (back @ at_low)[..., 0], (back @ at_high)[..., 0] / shrink, shrink)
+        modes.into[entries], modes.back[entries] = (
+            into.reshape(len(items), -1),
+            back.reshape(len(items), -1),
+        )
+        describe(
+            items, (back @ at_low)[..., 0], (back @ at_high)[..., 0] / shrink, shrink
+        )
     return modes
 
 
 class Sampler:
     """Chains for the additive model, in which the `free` questions are perturbed. With none, it is the IIA model."""
 
-    def __init__(self, graph: Graph, free: np.ndarray, priors: tuple[float, float], rng: np.random.Generator) -> None:
-        self.graph, self.priors, self.rng, y = graph, np.array(priors, dtype=float), rng, graph.count.astype(float)
+    def __init__(
+        self,
+        graph: Graph,
+        free: np.ndarray,
+        priors: tuple[float, float],
+        rng: np.random.Generator,
+    ) -> None:
+        self.graph, self.priors, self.rng, y = (
+            graph,
+            np.array(priors, dtype=float),
+            rng,
+            graph.count.astype(float),
+        )
         self.block = np.empty(graph.item.max() + 1, dtype=int)  # of each item
         self.block[graph.item] = np.unique(graph.block, return_inverse=True)[1]
         item, question, of_item = (
-            codes.astype(np.uint64) for codes in (graph.item, graph.question, np.argsort(graph.item, kind="stable"))
+            codes.astype(np.uint64)
+            for codes in (
+                graph.item,
+                graph.question,
+                np.argsort(graph.item, kind="stable"),
+            )
         )
         n = np.bincount(graph.question, y)
         self.cells = Cells(
@@ -159,9 +244,17 @@ class Sampler:
             np.empty(len(y)),
             np.empty(len(n)),
         )
-        guess = (y * free[graph.question] + 20 * cell_shares(graph, s[graph.item])) / (n * free + 20)[graph.question]
-        still = Modes(np.zeros(self.block[-1] + 2, np.uint64), *np.zeros((2, 0)), *np.zeros((3, len(s))))
-        self.tuning = Tuning(y, y, s, still, self.priors[::-1] / np.sqrt(len(n)), 0.0, 0.0, True)
+        guess = (y * free[graph.question] + 20 * cell_shares(graph, s[graph.item])) / (
+            n * free + 20
+        )[graph.question]
+        still = Modes(
+            np.zeros(self.block[-1] + 2, np.uint64),
+            *np.zeros((2, 0)),
+            *np.zeros((3, len(s))),
+        )
+        self.tuning = Tuning(
+            y, y, s, still, self.priors[::-1] / np.sqrt(len(n)), 0.0, 0.0, True
+        )
         self._expect(guess)
 
     def _expect(self, p: np.ndarray) -> None:
@@ -171,7 +264,9 @@ class Sampler:
         eta = np.log(p) - np.bincount(question, p * np.log(p))[question]
         curvature = np.bincount(self.graph.item, expected * (1 - p).clip(0))
         self.tuning = self.tuning._replace(
-            expected=expected, pull=self.cells.y - expected + expected * eta, curvature=curvature
+            expected=expected,
+            pull=self.cells.y - expected + expected * eta,
+            curvature=curvature,
         )
 
     def run(
@@ -186,8 +281,14 @@ class Sampler:
         rng: np.random.Generator | None = None,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Advance a chain. Returns the trace, and the scores and cell probabilities of every `thin`-th sweep."""
-        trace, piece = np.empty((sweeps, 2)), thin * max(1, _WORK // (thin * len(state.z)))
-        scores, p = np.empty((sweeps // thin, len(state.s)), np.float32), np.empty((sweeps // thin, len(state.z)))
+        trace, piece = (
+            np.empty((sweeps, 2)),
+            thin * max(1, _WORK // (thin * len(state.z))),
+        )
+        scores, p = (
+            np.empty((sweeps // thin, len(state.s)), np.float32),
+            np.empty((sweeps // thin, len(state.z))),
+        )
         for first in range(0, sweeps, piece):
             part = trace[first : first + piece]
             sweep(
@@ -207,12 +308,24 @@ class Sampler:
             heed()
         return trace, scores, p
 
-    def tune(self, windows: tuple[int, ...], nudge: float = 0.0, done: Callable[[int], object] = int) -> np.ndarray:
+    def tune(
+        self,
+        windows: tuple[int, ...],
+        nudge: float = 0.0,
+        done: Callable[[int], object] = int,
+    ) -> np.ndarray:
         """Adapt the proposals over some runs of these lengths, and return the last one's trace."""
         self.tuning = self.tuning._replace(centred=True, width=0.0)
         self.tuning.steps[1] = self.tuning.steps[1] or len(self.cells.n) ** -0.5
         for sweeps in windows:
-            trace, _, p = self.run(self.state, sweeps, max(1, sweeps // 25), adapt=True, nudge=nudge, done=done)
+            trace, _, p = self.run(
+                self.state,
+                sweeps,
+                max(1, sweeps // 25),
+                adapt=True,
+                nudge=nudge,
+                done=done,
+            )
             self._expect(p.mean(0))
             if self.cells.free.any():
                 middle, reach = self.state.scales[1], self.tuning.steps[0] / 2
@@ -222,35 +335,60 @@ class Sampler:
                     trace[:, 0].mean(),
                     (max(middle - reach, 0), middle + reach),
                 )
-                self.tuning = self.tuning._replace(modes=_modes(self.graph, self.cells, *stand_in))
+                self.tuning = self.tuning._replace(
+                    modes=_modes(self.graph, self.cells, *stand_in)
+                )
         if sum(windows) > _FIRST_TRY:
             return trace
         # Drop the moves that would not earn their time here. If that proves wrong, the next try has them all.
-        pinned = self.state.scales[1] ** 2 * self.tuning.curvature / np.bincount(self.graph.item)
+        pinned = (
+            self.state.scales[1] ** 2
+            * self.tuning.curvature
+            / np.bincount(self.graph.item)
+        )
         self.tuning = self.tuning._replace(centred=bool(np.quantile(pinned, 0.9) > 2))
-        self.tuning.steps[1] *= self.tuning.steps[1] > self.state.scales[0] * (2 / len(self.state.s)) ** 0.5
+        self.tuning.steps[1] *= (
+            self.tuning.steps[1] > self.state.scales[0] * (2 / len(self.state.s)) ** 0.5
+        )
         return trace
 
     def start(self, effort: int, done: Callable[[int], object]) -> list[State]:
         """Tune, and then burn in scattered chains: `effort` times 360 sweeps in all."""
         self.tune((30 * effort, 40 * effort, 90 * effort), done=done)
         chains = [State(*(part.copy() for part in self.state)) for _ in range(CHAINS)]
-        for chain, factors in zip(chains, np.exp([(0.2, -0.4), (-0.2, 0.4), (0.2, 0.4), (-0.2, -0.4)]), strict=True):
+        for chain, factors in zip(
+            chains,
+            np.exp([(0.2, -0.4), (-0.2, 0.4), (0.2, 0.4), (-0.2, -0.4)]),
+            strict=True,
+        ):
             chain.scales[:], chain.z[:] = chain.scales * factors, chain.z / factors[1]
         seen = np.concatenate(
-            [self.run(chain, 50 * effort, 50 * effort, done=done)[0][20 * effort :, 1] for chain in chains]
+            [
+                self.run(chain, 50 * effort, 50 * effort, done=done)[0][
+                    20 * effort :, 1
+                ]
+                for chain in chains
+            ]
         )
-        if self.tuning.steps[0] > seen.std():  # given u, σp ranges nearly as widely as it does over all
-            self.tuning = self.tuning._replace(centre=float(seen.mean()), width=float(1.1 * seen.std()))
+        if (
+            self.tuning.steps[0] > seen.std()
+        ):  # given u, σp ranges nearly as widely as it does over all
+            self.tuning = self.tuning._replace(
+                centre=float(seen.mean()), width=float(1.1 * seen.std())
+            )
         return chains
 
-    def with_levels(self, scores: np.ndarray, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def with_levels(
+        self, scores: np.ndarray, sigma: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         """Scores from `run`, with each block's level drawn from the prior, as the model has it."""
         sizes = np.bincount(self.block)
-        levels = rng.standard_normal((len(scores), len(sizes)), np.float32) * (sigma[:, None] / np.sqrt(sizes))
+        levels = rng.standard_normal((len(scores), len(sizes)), np.float32) * (
+            sigma[:, None] / np.sqrt(sizes)
+        )
         return (
             scores
-            + (levels - np.add.reduceat(scores, sizes.cumsum() - sizes, axis=1) / sizes).astype(np.float32)[
-                :, self.block
-            ]
+            + (
+                levels - np.add.reduceat(scores, sizes.cumsum() - sizes, axis=1) / sizes
+            ).astype(np.float32)[:, self.block]
         )

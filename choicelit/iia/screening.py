@@ -16,7 +16,9 @@ from .luce import Graph
 def require_survey(survey: object) -> None:
     """Refuse anything but a `Survey`."""
     if not isinstance(survey, Survey):
-        raise TypeError(f"Expected a Survey, not {type(survey).__name__}. Use Survey.from_responses or from_counts.")
+        raise TypeError(
+            f"Expected a Survey, not {type(survey).__name__}. Use Survey.from_responses or from_counts."
+        )
 
 
 def independent_answers(survey: Survey, rng: np.random.Generator) -> tuple[Survey, int]:

@@ -22,7 +22,9 @@ from ..data.survey import Survey
 LEAVE_ONE_OUT = ("abcd", "bcd", "acd", "abd", "abc")
 
 
-def _shares(scores: np.ndarray, sigma_p: float, sigma_m: float, rng: np.random.Generator) -> np.ndarray:
+def _shares(
+    scores: np.ndarray, sigma_p: float, sigma_m: float, rng: np.random.Generator
+) -> np.ndarray:
     """The probabilities of one question's options, which lie along the last axis."""
     stretch = rng.normal(1, sigma_m, (*scores.shape[:-1], 1)) if sigma_m else 1
     return softmax(scores * stretch + rng.normal(0, sigma_p, scores.shape), axis=-1)
@@ -48,15 +50,24 @@ def simulate_survey(
     """
     rng = np.random.default_rng(random_state)
     scores = {
-        item: rng.normal(0, sigma, blocks) for item in dict.fromkeys(item for options in design for item in options)
+        item: rng.normal(0, sigma, blocks)
+        for item in dict.fromkeys(item for options in design for item in options)
     }
     counts = []
-    for q, (options, n) in enumerate(zip(design, np.broadcast_to(answers, len(design)), strict=True)):
+    for q, (options, n) in enumerate(
+        zip(design, np.broadcast_to(answers, len(design)), strict=True)
+    ):
         on = bool(q or perturb_first)
-        p = _shares(np.column_stack([scores[item] for item in options]), on * sigma_p, on * sigma_m, rng)
+        p = _shares(
+            np.column_stack([scores[item] for item in options]),
+            on * sigma_p,
+            on * sigma_m,
+            rng,
+        )
         counts.append(rng.multinomial(n, (1 - clicks) * p + clicks / len(options)))
     cells = pd.DataFrame(
-        [(q, item) for q, options in enumerate(design) for item in options], columns=["question", "item"]
+        [(q, item) for q, options in enumerate(design) for item in options],
+        columns=["question", "item"],
     )
     table = pd.DataFrame({"target": range(blocks)}).merge(cells, how="cross")
     return Survey.from_counts(table.assign(count=np.hstack(counts).ravel()))
@@ -111,10 +122,20 @@ def simulate_answers(
     questions: dict[Hashable, tuple[list, np.ndarray]] = {}
     last: dict[Hashable, Hashable] = {}
     choices = []
-    for who, target, shown in zip(table["participant"], table["target"], table["options"], strict=True):
+    for who, target, shown in zip(
+        table["participant"], table["target"], table["options"], strict=True
+    ):
         key = target, frozenset(shown)
         if key not in questions:
-            questions[key] = shown, _shares(np.array([scores[target, item] for item in shown]), sigma_p, sigma_m, rng)
+            questions[key] = (
+                shown,
+                _shares(
+                    np.array([scores[target, item] for item in shown]),
+                    sigma_p,
+                    sigma_m,
+                    rng,
+                ),
+            )
         options, p = questions[key]
         if sigma_taste:
             p = p * np.exp([tastes[who, target, item] for item in options])
@@ -130,7 +151,13 @@ def simulate_answers(
 
 # %% ../../nbs/iia/simulate.ipynb #81cbfc1b
 @njit(cache=True)
-def _pick(p: np.ndarray, order: np.ndarray, start: np.ndarray, asked: np.ndarray, u: np.ndarray) -> np.ndarray:
+def _pick(
+    p: np.ndarray,
+    order: np.ndarray,
+    start: np.ndarray,
+    asked: np.ndarray,
+    u: np.ndarray,
+) -> np.ndarray:
     answer = np.empty(len(asked), np.int64)
     for a, q in enumerate(asked):
         position, mass = start[q], 0.0
@@ -141,21 +168,37 @@ def _pick(p: np.ndarray, order: np.ndarray, start: np.ndarray, asked: np.ndarray
     return answer
 
 
-def replicator(survey: Survey, rng: np.random.Generator) -> Callable[[np.ndarray], Survey]:
+def replicator(
+    survey: Survey, rng: np.random.Generator
+) -> Callable[[np.ndarray], Survey]:
     """A function from the cells' probabilities to a new set of answers to `survey`."""
-    sizes, order = np.bincount(survey.question), np.argsort(survey.question, kind="stable")
+    sizes, order = (
+        np.bincount(survey.question),
+        np.argsort(survey.question, kind="stable"),
+    )
     start = np.append(0, sizes.cumsum())
     n = np.bincount(survey.question, survey.count).round().astype(np.int64)
-    asked = None if survey.answer is None or survey.participant is None else survey.question[survey.answer]
-    groups = [(n[sizes == k], order[start[:-1][sizes == k, None] + np.arange(k)]) for k in np.unique(sizes)]
+    asked = (
+        None
+        if survey.answer is None or survey.participant is None
+        else survey.question[survey.answer]
+    )
+    groups = [
+        (n[sizes == k], order[start[:-1][sizes == k, None] + np.arange(k)])
+        for k in np.unique(sizes)
+    ]
 
     def replicate(p: np.ndarray) -> Survey:
         if asked is not None:
             answer = _pick(p[order], order, start, asked, rng.random(len(asked)))
-            return replace(survey, count=np.bincount(answer, minlength=len(p)), answer=answer)
+            return replace(
+                survey, count=np.bincount(answer, minlength=len(p)), answer=answer
+            )
         count = np.empty_like(survey.count)
         for answers, cells in groups:
-            count[cells] = rng.multinomial(answers, p[cells] / p[cells].sum(1, keepdims=True))
+            count[cells] = rng.multinomial(
+                answers, p[cells] / p[cells].sum(1, keepdims=True)
+            )
         return replace(survey, count=count)
 
     return replicate

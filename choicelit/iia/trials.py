@@ -27,7 +27,9 @@ MOST_SLOTS = 7
 _RIDGE = 1e-3  # keeps the score of an item that nobody chose finite
 
 
-def indicator(codes: np.ndarray, width: int, values: np.ndarray | None = None) -> sparse.csr_array:
+def indicator(
+    codes: np.ndarray, width: int, values: np.ndarray | None = None
+) -> sparse.csr_array:
     """Make a matrix with 1, or one of the `values`, in each row's column. A code of -1 leaves its row empty.
 
     Examples
@@ -44,7 +46,11 @@ def independent_units(survey: Survey) -> np.ndarray | None:
     """For each response, what can be taken as independent: its participant if there are several, or else its trial."""
     if survey.participants is not None and len(survey.participants) > 1:
         return survey.participant
-    return None if survey.trial is None else np.unique(survey.trial, return_inverse=True)[1]
+    return (
+        None
+        if survey.trial is None
+        else np.unique(survey.trial, return_inverse=True)[1]
+    )
 
 
 @dataclass(frozen=True)
@@ -79,10 +85,14 @@ class Trials:
         """The rows of a survey that has single responses."""
         units = independent_units(survey)
         if survey.answer is None or units is None:
-            raise DataError("This needs each answer, and the survey has only counts. Use Survey.from_responses.")
+            raise DataError(
+                "This needs each answer, and the survey has only counts. Use Survey.from_responses."
+            )
         if survey.screens is None or survey.screen is None:
             screen = survey.question[survey.answer]
-            rows, bounds = rows_of(np.append(0, np.bincount(survey.question).cumsum()), screen)
+            rows, bounds = rows_of(
+                np.append(0, np.bincount(survey.question).cumsum()), screen
+            )
             cell = np.argsort(survey.question, kind="stable")[rows]
             place = size = np.zeros(len(rows), int)
         else:
@@ -90,22 +100,41 @@ class Trials:
             rows, bounds = rows_of(survey.screens.start, screen)
             cell = survey.screens.cell[rows]
             place = np.minimum(survey.screens.slot[rows], MOST_SLOTS - 1)
-            size = np.minimum(survey.screens.size[survey.screen], MOST_SLOTS).repeat(np.diff(bounds))
+            size = np.minimum(survey.screens.size[survey.screen], MOST_SLOTS).repeat(
+                np.diff(bounds)
+            )
             if len(np.unique(screen)) == len(np.unique(survey.question[survey.answer])):
                 size = 0 * size
         response = np.arange(len(units)).repeat(np.diff(bounds))
-        keys, slot = np.unique(np.append(0, (size * MOST_SLOTS + place) * (place > 0)), return_inverse=True)
+        keys, slot = np.unique(
+            np.append(0, (size * MOST_SLOTS + place) * (place > 0)), return_inverse=True
+        )
         sizes, places = np.divmod(keys[1:], MOST_SLOTS)
         labels = [[each or "any" for each in sizes.tolist()], places + 1]
         slots = pd.MultiIndex.from_arrays(labels, names=["options", "slot"])
-        item = pd.factorize((survey.block[survey.question] * len(survey.items) + survey.item)[cell])[0]
+        item = pd.factorize(
+            (survey.block[survey.question] * len(survey.items) + survey.item)[cell]
+        )[0]
         picked = cell == survey.answer[response]
-        return cls(response, units[response], cell, item, slot[1:] - 1, picked, screen, slots, len(survey.count))
+        return cls(
+            response,
+            units[response],
+            cell,
+            item,
+            slot[1:] - 1,
+            picked,
+            screen,
+            slots,
+            len(survey.count),
+        )
 
     @cached_property
     def design(self) -> sparse.csr_array:
         """The (rows, items + slots) matrix that gives each row its score."""
-        parts = [indicator(self.item, self.item.max() + 1), indicator(self.slot, len(self.slots))]
+        parts = [
+            indicator(self.item, self.item.max() + 1),
+            indicator(self.slot, len(self.slots)),
+        ]
         return sparse.hstack(parts, format="csr")
 
     def shares(self, scores: np.ndarray) -> np.ndarray:
@@ -113,11 +142,16 @@ class Trials:
         weight = np.exp(self.design @ scores)
         return weight / np.bincount(self.response, weight)[self.response]
 
-    def covariance(self, p: np.ndarray, left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
+    def covariance(
+        self, p: np.ndarray, left: sparse.csr_array, right: sparse.csr_array
+    ) -> sparse.csr_array:
         """The covariance of two sets of sums over the picked rows, if the responses are independent."""
         times = self._times()
         means = indicator(self.response, self.response[-1] + 1, p * np.sqrt(times)).T
-        return sparse.csr_array(left.T @ (sparse.diags_array(p * times) @ right) - (means @ left).T @ (means @ right))
+        return sparse.csr_array(
+            left.T @ (sparse.diags_array(p * times) @ right)
+            - (means @ left).T @ (means @ right)
+        )
 
     def _times(self) -> np.ndarray:
         """For each row, the number of responses that it stands for."""
@@ -126,29 +160,57 @@ class Trials:
     @cached_property
     def merged(self) -> Self:
         """The same answers with one response for each screen, which is all that a fit needs."""
-        screens, first, screen = np.unique(self.screen, return_index=True, return_inverse=True)
+        screens, first, screen = np.unique(
+            self.screen, return_index=True, return_inverse=True
+        )
         bounds = np.append(0, np.bincount(self.response).cumsum())
         rows, starts = rows_of(bounds, first)
-        place = starts[screen][self.response] + np.arange(len(self.response)) - bounds[self.response]
-        kept = {name: getattr(self, name)[rows] for name in ("unit", "cell", "item", "slot")}
+        place = (
+            starts[screen][self.response]
+            + np.arange(len(self.response))
+            - bounds[self.response]
+        )
+        kept = {
+            name: getattr(self, name)[rows] for name in ("unit", "cell", "item", "slot")
+        }
         response = np.arange(len(first)).repeat(np.diff(starts))
-        return replace(self, response=response, picked=np.bincount(place, self.picked), screen=screens, **kept)
+        return replace(
+            self,
+            response=response,
+            picked=np.bincount(place, self.picked),
+            screen=screens,
+            **kept,
+        )
 
-    def fit(self, with_slots: bool = True, start: np.ndarray | None = None) -> np.ndarray:
+    def fit(
+        self, with_slots: bool = True, start: np.ndarray | None = None
+    ) -> np.ndarray:
         """The scores of the items and the slots, by Newton's method with step halving."""
         design = self.design if with_slots else self.design[:, : self.item.max() + 1]
         scores = np.zeros(self.design.shape[1]) if start is None else start.copy()
         free = slice(design.shape[1])
 
         def merit(scores: np.ndarray) -> float:
-            return self.picked @ np.log(self.shares(scores)) - _RIDGE * (scores @ scores) / 2
+            return (
+                self.picked @ np.log(self.shares(scores))
+                - _RIDGE * (scores @ scores) / 2
+            )
 
         for _ in range(100):
             p = self.shares(scores)
-            gradient = design.T @ (self.picked - self._times() * p) - _RIDGE * scores[free]
-            information = self.covariance(p, design, design) + _RIDGE * sparse.eye_array(len(gradient))
+            gradient = (
+                design.T @ (self.picked - self._times() * p) - _RIDGE * scores[free]
+            )
+            information = self.covariance(
+                p, design, design
+            ) + _RIDGE * sparse.eye_array(len(gradient))
             step = np.zeros(len(scores))
-            step[free] = cg(information, gradient, rtol=1e-3, M=sparse.diags_array(1 / information.diagonal()))[0]
+            step[free] = cg(
+                information,
+                gradient,
+                rtol=1e-3,
+                M=sparse.diags_array(1 / information.diagonal()),
+            )[0]
             if gradient @ step[free] < 1e-5 * np.sqrt(len(gradient)):
                 return scores + step
             step *= min(1, 4 / np.abs(step).max())
@@ -156,7 +218,9 @@ class Trials:
             while merit(scores + step) < before - 1e-9:
                 step /= 2
             scores += step
-        raise ConvergenceError("The scores of the IIA model did not converge in 100 Newton steps.")
+        raise ConvergenceError(
+            "The scores of the IIA model did not converge in 100 Newton steps."
+        )
 
 # %% ../../nbs/iia/trials.ipynb #1e43a635
 class TooManyItems(DataError):
@@ -178,7 +242,9 @@ def _inverse_in_pieces(information: sparse.csr_array) -> sparse.csr_array:
         rows = members.repeat(size, axis=1).ravel()
         columns = np.tile(members, size).ravel()
         dense = information[rows, columns].reshape(-1, size, size) + 1e-6 * np.eye(size)
-        inverse += sparse.csr_array((np.linalg.inv(dense).ravel(), (rows, columns)), shape=information.shape)
+        inverse += sparse.csr_array(
+            (np.linalg.inv(dense).ravel(), (rows, columns)), shape=information.shape
+        )
     inverse.sort_indices()
     return inverse
 
@@ -193,14 +259,18 @@ def _own_products(rows: tuple, inverse: tuple) -> np.ndarray:
         own = slice(starts[row], starts[row + 1])
         dense[columns[own]] = values[own]
         for entry in range(starts[row], starts[row + 1]):
-            for other in range(inverse[0][columns[entry]], inverse[0][columns[entry] + 1]):
+            for other in range(
+                inverse[0][columns[entry]], inverse[0][columns[entry] + 1]
+            ):
                 products[entry] += inverse[2][other] * dense[inverse[1][other]]
         dense[columns[own]] = 0
     return products
 
 
 def _times_inverse(matrix: sparse.csr_array, inverse: sparse.csr_array) -> np.ndarray:
-    return _own_products(*((each.indptr, each.indices, each.data) for each in (matrix, inverse)))
+    return _own_products(
+        *((each.indptr, each.indices, each.data) for each in (matrix, inverse))
+    )
 
 
 def whitening(information: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -225,15 +295,23 @@ class Residuals:
         self.p = trials.shares(scores)
         items = trials.item.max() + 1
         merged = trials.merged
-        information = merged.covariance(merged.shares(scores), merged.design, merged.design)
+        information = merged.covariance(
+            merged.shares(scores), merged.design, merged.design
+        )
         self._inverse = _inverse_in_pieces(information[:items, :items])
         between = information[:items, items:].toarray()
         among_slots = information[items:, items:].toarray()
         absorbed = self._inverse @ between
-        self.slot_basis = whitening(among_slots - between.T @ absorbed, among_slots.diagonal())
-        self._net_slots = np.vstack([-absorbed, np.eye(len(trials.slots))]) @ self.slot_basis
+        self.slot_basis = whitening(
+            among_slots - between.T @ absorbed, among_slots.diagonal()
+        )
+        self._net_slots = (
+            np.vstack([-absorbed, np.eye(len(trials.slots))]) @ self.slot_basis
+        )
         self._cells = indicator(trials.cell, trials.cells)
-        derivative = merged.covariance(merged.shares(scores), indicator(merged.cell, trials.cells), merged.design)
+        derivative = merged.covariance(
+            merged.shares(scores), indicator(merged.cell, trials.cells), merged.design
+        )
         self._by_item = sparse.csr_array(derivative[:, :items])
         self._by_slot = derivative @ self._net_slots
         item_of_cell = np.full(trials.cells, -1)
@@ -243,11 +321,17 @@ class Residuals:
     def by_unit(self, per_row: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
         """Each unit's sums of `per_row`: by cell, as (cells, units), and by direction of the slots."""
         units = indicator(self.trials.unit, self.trials.unit.max() + 1, per_row)
-        return sparse.csr_array(self._cells.T @ units), ((units.T @ self.trials.design) @ self._net_slots).T
+        return sparse.csr_array(self._cells.T @ units), (
+            (units.T @ self.trials.design) @ self._net_slots
+        ).T
 
     def project(self, by_cell: np.ndarray, by_slot: np.ndarray) -> np.ndarray:
         """Some (cells, columns) of residuals, less what the scores of the items and the slots could absorb."""
-        return by_cell - self._by_item @ (self._inverse @ (self._item_totals @ by_cell)) - self._by_slot @ by_slot
+        return (
+            by_cell
+            - self._by_item @ (self._inverse @ (self._item_totals @ by_cell))
+            - self._by_slot @ by_slot
+        )
 
     def variance(self, with_slots: bool = True) -> np.ndarray:
         """The variance of each cell's projected residual, if the responses were independent."""
@@ -262,11 +346,18 @@ class Residuals:
         items = self._inverse.shape[0]
         pairs, pair = np.unique(trials.unit * items + trials.item, return_inverse=True)
         starts = np.searchsorted(pairs // items, np.arange(trials.unit.max() + 2))
-        gradients = sparse.csr_array((np.bincount(pair, per_row), pairs % items, starts), (len(starts) - 1, items))
+        gradients = sparse.csr_array(
+            (np.bincount(pair, per_row), pairs % items, starts),
+            (len(starts) - 1, items),
+        )
         shift = _times_inverse(gradients, self._inverse)[pair]
-        for direction, by_unit in zip(self._net_slots.T, self.by_unit(per_row)[1], strict=True):
+        for direction, by_unit in zip(
+            self._net_slots.T, self.by_unit(per_row)[1], strict=True
+        ):
             shift += (trials.design @ direction) * by_unit[trials.unit]
-        return self.p * (shift - np.bincount(trials.response, self.p * shift)[trials.response])
+        return self.p * (
+            shift - np.bincount(trials.response, self.p * shift)[trials.response]
+        )
 
     def restored(self) -> np.ndarray:
         """Each row's residual, scaled back up to the size that it had before the fit moved towards it.

@@ -23,10 +23,16 @@ def _own_tables(fit: PopulationFit) -> Graph:
     """The movable cells of a survey that has a block for each person and block. `cell` is a row of the trials."""
     survey = fit.survey
     trials = fit.trials
-    asked = trials.screen[trials.response] if fit.slots else survey.question[trials.cell]
+    asked = (
+        trials.screen[trials.response] if fit.slots else survey.question[trials.cell]
+    )
     question = pd.factorize(trials.unit * (asked.max() + 1) + asked)[0]
-    _, first, cell = np.unique(question * trials.cells + trials.cell, return_index=True, return_inverse=True)
-    block = trials.unit * len(survey.blocks) + survey.block[survey.question[trials.cell]]
+    _, first, cell = np.unique(
+        question * trials.cells + trials.cell, return_index=True, return_inverse=True
+    )
+    block = (
+        trials.unit * len(survey.blocks) + survey.block[survey.question[trials.cell]]
+    )
     item = trials.unit * (trials.item.max() + 1) + trials.item
     count = np.bincount(cell, trials.picked).astype(np.int64)
     graph = Graph(first, count, block[first], question[first], item[first])
@@ -40,7 +46,9 @@ def own_misfits(fit: PopulationFit, rng: np.random.Generator) -> Misfits | None:
         return None
     trials = fit.trials
     slot = trials.slot[graph.cell] if fit.slots else np.full(len(graph.cell), -1)
-    samplers = block_samplers(graph, expected_counts(graph), np.append(fit.slot_scores, 0)[slot])
+    samplers = block_samplers(
+        graph, expected_counts(graph), np.append(fit.slot_scores, 0)[slot]
+    )
     tables = np.vstack([sampler.tables(_DRAWS, rng) for sampler in samplers])
     expected = tables.mean(1)
     spread = tables - expected[:, None].astype(np.float32)
@@ -48,9 +56,13 @@ def own_misfits(fit: PopulationFit, rng: np.random.Generator) -> Misfits | None:
     cells = indicator(trials.cell[graph.cell], trials.cells).T
     slots = indicator(slot, len(trials.slots)).T
     owner = np.unique(graph.block, return_inverse=True)[1]
-    covariance = np.zeros((len(expected), len(trials.slots)))  # of each count with each slot's total
+    covariance = np.zeros(
+        (len(expected), len(trials.slots))
+    )  # of each count with each slot's total
     for each in np.unique(slot[slot >= 0]):
-        totals = indicator(np.where(slot == each, owner, -1), owner.max() + 1).T @ spread
+        totals = (
+            indicator(np.where(slot == each, owner, -1), owner.max() + 1).T @ spread
+        )
         covariance[:, each] = np.einsum("ij,ij->i", spread, totals[owner]) / _DRAWS
     basis = whitening(slots @ covariance, slots @ expected)
     by_slot_bias = cells @ covariance @ basis
@@ -58,7 +70,9 @@ def own_misfits(fit: PopulationFit, rng: np.random.Generator) -> Misfits | None:
     def project(by_cell: np.ndarray, by_slot: np.ndarray) -> np.ndarray:
         return by_cell - by_slot_bias @ by_slot
 
-    residuals = indicator(trials.unit[graph.cell], trials.unit.max() + 1, graph.count - expected)
+    residuals = indicator(
+        trials.unit[graph.cell], trials.unit.max() + 1, graph.count - expected
+    )
     by_cell = sparse.csr_array(cells @ residuals)
     by_slot = basis.T @ (slots @ residuals)
     if (by_slot_bias**2).sum() > 0.99 * np.einsum("ij,ij", spread, spread) / _DRAWS:

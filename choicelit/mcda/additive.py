@@ -62,19 +62,32 @@ class _Additive(CriteriaLearner):
 
     def _orders(self) -> tuple[int, int]:
         """The degree and the continuity, once the settings are checked."""
-        choices = {"marginals": tuple(_DEGREES), "method": self._methods, "monotone": ("range", "everywhere")}
+        choices = {
+            "marginals": tuple(_DEGREES),
+            "method": self._methods,
+            "monotone": ("range", "everywhere"),
+        }
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
-                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
+                raise ValueError(
+                    f"{name} must be one of {allowed}, not {getattr(self, name)!r}."
+                )
         degree = _DEGREES[self.marginals] if self.degree is None else self.degree
         continuity = min(degree - 1, 2) if self.continuity is None else self.continuity
         faults = {
-            f"degree must be a whole number from 1 to {MAX_DEGREE}.": degree not in range(1, MAX_DEGREE + 1),
-            "Linear marginals have degree 1. Use marginals='spline'.": self.marginals == "linear" and degree != 1,
-            "continuity must be from 0 to one less than the degree.": not 0 <= continuity < degree,
-            "A polynomial has no knots. Use marginals='spline'.": self.marginals == "polynomial"
+            f"degree must be a whole number from 1 to {MAX_DEGREE}.": degree
+            not in range(1, MAX_DEGREE + 1),
+            "Linear marginals have degree 1. Use marginals='spline'.": self.marginals
+            == "linear"
+            and degree != 1,
+            "continuity must be from 0 to one less than the degree.": not 0
+            <= continuity
+            < degree,
+            "A polynomial has no knots. Use marginals='spline'.": self.marginals
+            == "polynomial"
             and (self.knots is not None or self.continuity is not None),
-            "Only a polynomial can be monotone everywhere.": self.monotone == "everywhere"
+            "Only a polynomial can be monotone everywhere.": self.monotone
+            == "everywhere"
             and self.marginals != "polynomial",
             "margin must be positive.": not self.margin > 0,
         }
@@ -87,35 +100,63 @@ class _Additive(CriteriaLearner):
     def _ranged(self, criteria: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
         ranged = list(criteria)
         for j, span in by_position(self.ranges, criteria, "ranges").items():
-            if np.shape(span) != (2,) or criteria[j].scale or not -np.inf < span[0] < span[1] < np.inf:
-                raise DataError(f"ranges[{criteria[j].name!r}] must be a (low, high) pair, for a numeric criterion.")
+            if (
+                np.shape(span) != (2,)
+                or criteria[j].scale
+                or not -np.inf < span[0] < span[1] < np.inf
+            ):
+                raise DataError(
+                    f"ranges[{criteria[j].name!r}] must be a (low, high) pair, for a numeric criterion."
+                )
             ranged[j] = replace(criteria[j], span=(float(span[0]), float(span[1])))
         return tuple(ranged)
 
-    def _breaks(self, criteria: tuple[Criterion, ...], x: np.ndarray, said: Statements) -> list[np.ndarray]:
+    def _breaks(
+        self, criteria: tuple[Criterion, ...], x: np.ndarray, said: Statements
+    ) -> list[np.ndarray]:
         if isinstance(self.knots, int | np.integer):
             if not 0 <= self.knots < MAX_UNKNOWNS:
-                raise ValueError(f"knots must be from 0 to {MAX_UNKNOWNS - 1}, not {self.knots}.")
+                raise ValueError(
+                    f"knots must be from 0 to {MAX_UNKNOWNS - 1}, not {self.knots}."
+                )
             return [np.linspace(0, 1, self.knots + 2)] * len(x)
         if not isinstance(self.knots, Mapping | None):
-            raise ValueError(f"knots must be a number, or a mapping from criteria to lists, not {self.knots!r}.")
-        most = min(24 if said.level is not None else 48, 400 // len(x))  # a ranking has many statements for each case
-        pieces = 1 if self.marginals == "polynomial" else max(1, min(3 + round(said.essential.sum() ** (1 / 3)), most))
+            raise ValueError(
+                f"knots must be a number, or a mapping from criteria to lists, not {self.knots!r}."
+            )
+        most = min(
+            24 if said.level is not None else 48, 400 // len(x)
+        )  # a ranking has many statements for each case
+        pieces = (
+            1
+            if self.marginals == "polynomial"
+            else max(1, min(3 + round(said.essential.sum() ** (1 / 3)), most))
+        )
         shares = np.linspace(0, 1, pieces + 1)[1:-1]
-        if self._orders()[0] == 1:  # a broken line should bend at values that occur; a curve needs room between them
+        if (
+            self._orders()[0] == 1
+        ):  # a broken line should bend at values that occur; a curve needs room between them
             inner = list(np.quantile(x, shares, axis=1, method="nearest").T)
         else:
             inner = [np.interp(shares, *quantile_table(row)[::-1]) for row in x]
         for j, knots in by_position(self.knots, criteria, "knots").items():
-            inner[j] = unit_scale(criteria[j], criteria[j].sign * np.array(knots, float).ravel())
+            inner[j] = unit_scale(
+                criteria[j], criteria[j].sign * np.array(knots, float).ravel()
+            )
         return [np.unique(np.r_[0, knots.round(12), 1]) for knots in inner]
 
-    def _smooth(self, bases: list[Basis], design: np.ndarray, said: Statements) -> np.ndarray:
+    def _smooth(
+        self, bases: list[Basis], design: np.ndarray, said: Statements
+    ) -> np.ndarray:
         edges = np.cumsum([said.thresholds, *(basis.size for basis in bases)]).tolist()
         slopes, bends = zip(*(basis.roughness() for basis in bases), strict=True)
-        penalties = [Penalty(0, slice(edges[0], None), linalg.block_diag(*slopes), most=1)]
+        penalties = [
+            Penalty(0, slice(edges[0], None), linalg.block_diag(*slopes), most=1)
+        ]
         penalties += [
-            Penalty(1, slice(*ends), form) for ends, form in zip(pairwise(edges), bends, strict=True) if form.any()
+            Penalty(1, slice(*ends), form)
+            for ends, form in zip(pairwise(edges), bends, strict=True)
+            if form.any()
         ]
         fit = Logistic(design, said, penalties)
         fit.fit()
@@ -127,16 +168,25 @@ class _Additive(CriteriaLearner):
 
         if self.monotone == "everywhere":  # positive steps need not lie in that cone
             fit.theta = fit.theta + step(fit.theta, *fit.derivatives())
-        if self.monotone == "everywhere" or (bases[0].degree > 2 and not fit.theta[edges[0] :].all()):
-            fit.converge(step)  # otherwise the positive steps are the whole cone, or none of them binds
+        if self.monotone == "everywhere" or (
+            bases[0].degree > 2 and not fit.theta[edges[0] :].all()
+        ):
+            fit.converge(
+                step
+            )  # otherwise the positive steps are the whole cone, or none of them binds
         fit.honour(step)
         return fit.theta
 
     def _function(self, cases: Cases, said: Statements) -> ValueFunction:
         (degree, continuity), cases = self._orders(), oriented(cases)
         criteria = self._ranged(cases.criteria)
-        x = np.array([unit_scale(c, row) for c, row in zip(criteria, cases.values, strict=True)])
-        every = [Basis(degree, continuity, breaks) for breaks in self._breaks(criteria, x, said)]
+        x = np.array(
+            [unit_scale(c, row) for c, row in zip(criteria, cases.values, strict=True)]
+        )
+        every = [
+            Basis(degree, continuity, breaks)
+            for breaks in self._breaks(criteria, x, said)
+        ]
         live = [j for j, c in enumerate(criteria) if np.ptp(c.span or 0)]
         if not len(live):
             raise DataError("Every criterion is the same in all the cases.")
@@ -153,9 +203,19 @@ class _Additive(CriteriaLearner):
             from choicelit.mcda.programs import Program
 
             program = Program(bases, design, said, self.monotone == "everywhere")
-            margin = self.margin / (said.thresholds + 1 if said.thresholds else np.sum(said.essential & ~said.tied))
-            theta = program.widest_margin() if self.method == "margin" else program.least_slack(self.method, margin)
-        thresholds, *found = np.split(theta, np.cumsum([said.thresholds, *(basis.size for basis in bases[:-1])]))
+            margin = self.margin / (
+                said.thresholds + 1
+                if said.thresholds
+                else np.sum(said.essential & ~said.tied)
+            )
+            theta = (
+                program.widest_margin()
+                if self.method == "margin"
+                else program.least_slack(self.method, margin)
+            )
+        thresholds, *found = np.split(
+            theta, np.cumsum([said.thresholds, *(basis.size for basis in bases[:-1])])
+        )
         steps = [np.zeros(basis.size) for basis in every]
         scale = max(theta[said.thresholds :].sum(), 1)
         for j, own in zip(live, found, strict=True):
@@ -167,20 +227,42 @@ class _Additive(CriteriaLearner):
                 )
             steps[j] = own + (fall + 1e-10 * scale) * every[j].line()
         total = sum(map(np.sum, steps))
-        shape = degree, continuity, tuple(basis.breaks for basis in every), tuple(own / total for own in steps)
+        shape = (
+            degree,
+            continuity,
+            tuple(basis.breaks for basis in every),
+            tuple(own / total for own in steps),
+        )
         return ValueFunction(
-            criteria, cases.categories if said.thresholds else (), np.maximum.accumulate(thresholds) / total, *shape
+            criteria,
+            cases.categories if said.thresholds else (),
+            np.maximum.accumulate(thresholds) / total,
+            *shape,
         )
 
-    def _compatible(self, known: np.ndarray, new: np.ndarray, said: Statements, same_shape: bool) -> "Compatible":
+    def _compatible(
+        self, known: np.ndarray, new: np.ndarray, said: Statements, same_shape: bool
+    ) -> "Compatible":
         from choicelit.mcda.robust import Compatible
 
         f = self._model
         values = np.hstack([known, new])
         if not same_shape:  # only the order of the values matters, inside the training range or beyond it
-            return Compatible((stats.rankdata(values, "dense", axis=1) - 1) / values.shape[1], said, None, False)
-        x = np.array([unit_scale(c, row) for c, row in zip(f.criteria, values, strict=True)])
-        return Compatible(x, said, [Basis(f.degree, f.continuity, b) for b in f.breaks], self.monotone == "everywhere")
+            return Compatible(
+                (stats.rankdata(values, "dense", axis=1) - 1) / values.shape[1],
+                said,
+                None,
+                False,
+            )
+        x = np.array(
+            [unit_scale(c, row) for c, row in zip(f.criteria, values, strict=True)]
+        )
+        return Compatible(
+            x,
+            said,
+            [Basis(f.degree, f.continuity, b) for b in f.breaks],
+            self.monotone == "everywhere",
+        )
 
 # %% ../../nbs/mcda/additive.ipynb #afd80fb9
 class UTA(_Additive):
@@ -207,7 +289,10 @@ class UTA(_Additive):
 
     def __init__(
         self,
-        directions: Mapping[Any, str | Sequence[Any]] | Sequence[str] | str | None = None,
+        directions: Mapping[Any, str | Sequence[Any]]
+        | Sequence[str]
+        | str
+        | None = None,
         *,
         marginals: str = "linear",
         degree: int | None = None,
@@ -246,12 +331,20 @@ class UTA(_Additive):
 
         cases = read_cases(X, y, self.directions, levels)
         if self.best is None and given:
-            refuse_ranks(cases, given[0], y if isinstance(y, str) else getattr(y, "name", ""))
-        refuse_reversed(cases, "Say which scores are preferred, with best='lowest' or best='highest'.")
+            refuse_ranks(
+                cases, given[0], y if isinstance(y, str) else getattr(y, "name", "")
+            )
+        refuse_reversed(
+            cases,
+            "Say which scores are preferred, with best='lowest' or best='highest'.",
+        )
         return self._fit(cases, Statements.of_ranking(cases.grades))
 
     def fit_pairs(
-        self, X: Any, pairs: Iterable[tuple[Hashable, Hashable]], ties: Iterable[tuple[Hashable, Hashable]] = ()
+        self,
+        X: Any,
+        pairs: Iterable[tuple[Hashable, Hashable]],
+        ties: Iterable[tuple[Hashable, Hashable]] = (),
     ) -> Self:
         """Learn from `(better, worse)` pairs of cases, and any `ties`. Cases go by their labels in `X`'s index or its
         column of names, or by position if those are not numbers.
@@ -260,7 +353,9 @@ class UTA(_Additive):
 
         def net_wins(table: Columns, name: Hashable) -> tuple[np.ndarray, tuple]:
             said.append(Statements.of_pairs(case_names(table), pairs, ties))
-            return ~said[0].tied @ said[0].differences / (abs(said[0].differences).sum(0) + 1), ()
+            return ~said[0].tied @ said[0].differences / (
+                abs(said[0].differences).sum(0) + 1
+            ), ()
 
         cases = read_cases(X, UNGRADED, self.directions, net_wins)
         refuse_reversed(cases, "Give each pair as (better, worse).")
@@ -296,7 +391,9 @@ class UTA(_Additive):
         if y is None:
             said = Statements.of_pairs(names, pairs, ties)
         else:
-            said = Statements.of_ranking(read_levels(*grade_column(y, cases), self.best)[0])
+            said = Statements.of_ranking(
+                read_levels(*grade_column(y, cases), self.best)[0]
+            )
         asked, names = (known, names) if new is None else self._values(new)
         return self._compatible(known, asked, said, same_shape).preferences(names)
 
@@ -318,7 +415,10 @@ class UTADIS(_Additive, Sorter):
 
     def __init__(
         self,
-        directions: Mapping[Any, str | Sequence[Any]] | Sequence[str] | str | None = None,
+        directions: Mapping[Any, str | Sequence[Any]]
+        | Sequence[str]
+        | str
+        | None = None,
         categories: Sequence[Any] | None = None,
         *,
         marginals: str = "linear",
@@ -342,9 +442,13 @@ class UTADIS(_Additive, Sorter):
         self.margin = margin
 
     def _learn(self, cases: Cases) -> ValueFunction:
-        return self._function(cases, Statements.of_grades(cases.grades, len(cases.categories) - 1))
+        return self._function(
+            cases, Statements.of_grades(cases.grades, len(cases.categories) - 1)
+        )
 
-    def robust(self, X: Any, y: Any, new: Any, *, same_shape: bool = False) -> pd.DataFrame:
+    def robust(
+        self, X: Any, y: Any, new: Any, *, same_shape: bool = False
+    ) -> pd.DataFrame:
         """The `lowest` and `highest` category of each `new` case, over all functions that agree with `X, y`.
 
         `category` is filled in where they are the same. The limits and `same_shape` are those of `UTA.robust`.
@@ -353,5 +457,7 @@ class UTADIS(_Additive, Sorter):
         (asked, names) = self._values(new)
         said = Statements.of_grades(cases.grades, len(cases.categories) - 1)
         return verdict_range(
-            cases.categories, *self._compatible(cases.values, asked, said, same_shape).categories(), names
+            cases.categories,
+            *self._compatible(cases.values, asked, said, same_shape).categories(),
+            names,
         )

@@ -24,7 +24,9 @@ def sample_of(cases: Cases) -> Cases:
     """At most 20,000 of the cases, and always the same ones."""
     if len(cases.grades) <= _SAMPLE:
         return cases
-    return cases.take(np.random.default_rng(0).choice(len(cases.grades), _SAMPLE, replace=False))
+    return cases.take(
+        np.random.default_rng(0).choice(len(cases.grades), _SAMPLE, replace=False)
+    )
 
 
 def slopes(cases: Cases) -> pd.DataFrame:
@@ -38,9 +40,15 @@ def slopes(cases: Cases) -> pd.DataFrame:
     variance = np.sum((y - X @ slope) ** 2) / (m - n - 1) if m > n + 5 else np.inf
     t = slope / np.sqrt(max(variance, 1e-12) * inverse.diagonal())
     monotone = np.array([c.direction != "peak" for c in cases.criteria])
-    columns = {"direction": [c.direction for c in cases.criteria], "slope": slope, "t": t}
+    columns = {
+        "direction": [c.direction for c in cases.criteria],
+        "slope": slope,
+        "t": t,
+    }
     names = label_index((c.name for c in cases.criteria), "criterion")
-    return pd.DataFrame(columns | {"disputed": monotone & (t < -3) & (slope < -0.1)}, names)
+    return pd.DataFrame(
+        columns | {"disputed": monotone & (t < -3) & (slope < -0.1)}, names
+    )
 
 # %% ../../nbs/mcda/audits.ipynb #9542a49c
 def oriented(cases: Cases) -> Cases:
@@ -53,7 +61,12 @@ def oriented(cases: Cases) -> Cases:
     if np.isinf(cases.sureness).all():
         return cases
     against = (slopes(cases)["t"].to_numpy() < -1) & np.isfinite(cases.sureness)
-    return cases.facing(tuple(c.reversed() if turn else c for c, turn in zip(cases.criteria, against, strict=True)))
+    return cases.facing(
+        tuple(
+            c.reversed() if turn else c
+            for c, turn in zip(cases.criteria, against, strict=True)
+        )
+    )
 
 # %% ../../nbs/mcda/audits.ipynb #4fd9a026
 MAX_COMPARISONS = 10**10
@@ -62,7 +75,11 @@ _LISTED = 10_000
 
 @njit(cache=True)
 def _compare(
-    rows: np.ndarray, grades: np.ndarray, wrong: np.ndarray, suspects: np.ndarray, counts: np.ndarray
+    rows: np.ndarray,
+    grades: np.ndarray,
+    wrong: np.ndarray,
+    suspects: np.ndarray,
+    counts: np.ndarray,
 ) -> np.ndarray:
     """Add to each case's count of contradictions, and return the first (better, worse) pairs."""
     pairs, found = np.empty((_LISTED, 2), np.int64), 0
@@ -76,7 +93,11 @@ def _compare(
                 else:
                     counts[a], counts[b] = counts[a] + 1, counts[b] + 1
                     if found < _LISTED:
-                        pairs[found, 0], pairs[found, 1], found = better, worse, found + 1
+                        pairs[found, 0], pairs[found, 1], found = (
+                            better,
+                            worse,
+                            found + 1,
+                        )
     return pairs[:found]
 
 
@@ -95,15 +116,22 @@ class Audit(Result):
 
     def describe(self) -> str:
         """The findings in words."""
-        wrong, counts = (self.cases["grade"] != self.cases["predicted"]).sum(), self.cases["contradictions"]
-        lines = [f"The model sorts {len(self.cases) - wrong:,} of {len(self.cases):,} cases as they were graded."]
+        wrong, counts = (
+            (self.cases["grade"] != self.cases["predicted"]).sum(),
+            self.cases["contradictions"],
+        )
+        lines = [
+            f"The model sorts {len(self.cases) - wrong:,} of {len(self.cases):,} cases as they were graded."
+        ]
         lines.append(
             f"Contradictory pairs: {counts.sum() // 2:,}. Check first {some(counts.index[counts > 0], 3)}."
             if counts.any()
             else "No two cases contradict each other."
         )
         disputed = some(self.directions.query("disputed").index, 12)
-        return "\n".join([*lines, f"The data dispute the direction of {disputed or 'no criterion'}."])
+        return "\n".join(
+            [*lines, f"The data dispute the direction of {disputed or 'no criterion'}."]
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of `pairs`."""
@@ -129,13 +157,22 @@ def audit(cases: Cases, predicted: np.ndarray) -> Audit:
     )
     with progress("Comparing cases", len(suspects), "case") as bar:
         for part in np.array_split(suspects, 1 + len(suspects) * m // 30_000_000):
-            found = np.vstack([found, _compare(rows, cases.grades, wrong, part, counts)])[:_LISTED]
+            found = np.vstack(
+                [found, _compare(rows, cases.grades, wrong, part, counts)]
+            )[:_LISTED]
             bar.update(len(part))
     labels, names = label_index(cases.categories), cases.names.to_flat_index()
     better, worse = found[np.argsort(-counts[found].max(1), kind="stable")].T
     pairs = {"better": names[better], "its grade": labels[cases.grades[better]]}
     pairs |= {"worse": names[worse], "but graded": labels[cases.grades[worse]]}
     table = pd.DataFrame(
-        {"grade": labels[cases.grades], "predicted": labels[predicted], "contradictions": counts}, cases.names
+        {
+            "grade": labels[cases.grades],
+            "predicted": labels[predicted],
+            "contradictions": counts,
+        },
+        cases.names,
     )
-    return Audit(pd.DataFrame(pairs), table.iloc[np.lexsort((~wrong, -counts))], slopes(cases))
+    return Audit(
+        pd.DataFrame(pairs), table.iloc[np.lexsort((~wrong, -counts))], slopes(cases)
+    )

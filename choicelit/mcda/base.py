@@ -48,7 +48,10 @@ class CriteriaLearner(Saveable, BaseEstimator):
         setattr(self, self._holds, model)
         criteria: Sequence[Criterion] = model.criteria
         self.directions_ = {
-            c.name: list(c.scale[:: c.sign]) if c.scale and c.direction != "peak" else c.direction for c in criteria
+            c.name: list(c.scale[:: c.sign])
+            if c.scale and c.direction != "peak"
+            else c.direction
+            for c in criteria
         }
         self.n_features_in_ = len(criteria)
         self.__dict__.pop("feature_names_in_", None)
@@ -61,7 +64,11 @@ class CriteriaLearner(Saveable, BaseEstimator):
         return getattr(self, self._holds)
 
     def _open(self, X: Any, named: bool = False) -> Columns:
-        return X if isinstance(X, Columns) else open_new(self._model.criteria, X, type(self).__name__, named)
+        return (
+            X
+            if isinstance(X, Columns)
+            else open_new(self._model.criteria, X, type(self).__name__, named)
+        )
 
     def _values(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         return self._model.read(self._open(X))
@@ -78,8 +85,14 @@ class CriteriaLearner(Saveable, BaseEstimator):
 
     def _check_loaded(self) -> None:
         model = self._model
-        ends = np.array([criterion.span or (0, 0) for criterion in model.criteria], float)
-        found = [ends, model.margins(ends), np.array(getattr(self, "calibration_", None) or (), float)]
+        ends = np.array(
+            [criterion.span or (0, 0) for criterion in model.criteria], float
+        )
+        found = [
+            ends,
+            model.margins(ends),
+            np.array(getattr(self, "calibration_", None) or (), float),
+        ]
         if isinstance(model, Scoring):
             found.append(model.parts(ends))
         if not all(np.isfinite(part).all() for part in found):
@@ -101,7 +114,11 @@ class Interacting(CriteriaLearner):
     @property
     def shapley_values_(self) -> pd.Series:
         """Each criterion's share of the total worth."""
-        return pd.Series(self._model.capacity.shapley(), label_index(self._model.names, "criterion"), name="shapley")
+        return pd.Series(
+            self._model.capacity.shapley(),
+            label_index(self._model.names, "criterion"),
+            name="shapley",
+        )
 
     @property
     def interaction_indices_(self) -> pd.DataFrame:
@@ -116,17 +133,28 @@ def _calibrate(margins: np.ndarray, grades: np.ndarray) -> tuple[float, float, f
     lost, won = margins[margins < 0], margins[margins >= 0]
     shift = (lost.max() + won.min()) / 2 if len(lost) and len(won) else 0.0
     unit = np.abs(margins - shift).mean() or 1.0
-    padded = np.pad((margins - shift) / unit, ((1, 1), (0, 0)), constant_values=(1e6, -1e6))
-    around = np.take_along_axis(padded, grades + np.array([[0], [1]]), 0)  # the boundaries under and over each case
+    padded = np.pad(
+        (margins - shift) / unit, ((1, 1), (0, 0)), constant_values=(1e6, -1e6)
+    )
+    around = np.take_along_axis(
+        padded, grades + np.array([[0], [1]]), 0
+    )  # the boundaries under and over each case
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         above, noise = expit(z := np.exp(x[0]) * around), x[1]
         clean, rise = np.subtract(*above), np.subtract(*(above * (1 - above) * z))
         p = (1 - noise) * clean + noise / categories
-        gradient = [x[0] - (1 - noise) * np.sum(rise / p), np.sum((clean - 1 / categories) / p) - 0.5 / noise]
-        return x[0] ** 2 / 2 - np.log(p).sum() - 0.5 * np.log(noise), np.array(gradient)  # with weak priors
+        gradient = [
+            x[0] - (1 - noise) * np.sum(rise / p),
+            np.sum((clean - 1 / categories) / p) - 0.5 / noise,
+        ]
+        return x[0] ** 2 / 2 - np.log(p).sum() - 0.5 * np.log(noise), np.array(
+            gradient
+        )  # with weak priors
 
-    slope, noise = minimize(loss, [1.0, 0.1], jac=True, method="L-BFGS-B", bounds=[(-3, 12), (1e-6, 0.9)]).x
+    slope, noise = minimize(
+        loss, [1.0, 0.1], jac=True, method="L-BFGS-B", bounds=[(-3, 12), (1e-6, 0.9)]
+    ).x
     return float(np.exp(slope) / unit), float(shift), float(noise)
 
 
@@ -138,7 +166,9 @@ class Sorter(ClassifierMixin, CriteriaLearner):
     def _learn(self, cases: Cases) -> Any:
         raise NotImplementedError
 
-    def _adopt(self, model: Any, calibration: tuple[float, float, float] | None) -> Self:
+    def _adopt(
+        self, model: Any, calibration: tuple[float, float, float] | None
+    ) -> Self:
         self._hold(model)
         self.categories_, self.calibration_ = list(model.categories), calibration
         self.classes_ = sort_labels(label_index(model.categories)).to_numpy()
@@ -146,17 +176,21 @@ class Sorter(ClassifierMixin, CriteriaLearner):
 
     def _check_order(self, cases: Cases) -> None:
         remedy = "Give categories=[...], from worst to best."
-        stated = self.categories is not None and list(self.categories) == list(cases.categories)
+        stated = self.categories is not None and list(self.categories) == list(
+            cases.categories
+        )
         if not stated and all(map(pd.api.types.is_number, cases.categories)):
-            remedy += (
-                " scikit-learn's ensembles and cross_val_predict number the grades alphabetically, so they need it."
-            )
+            remedy += " scikit-learn's ensembles and cross_val_predict number the grades alphabetically, so they need it."
             refuse_scrambled(cases, remedy)
-        refuse_reversed(cases, f"The grades were read as {some(cases.categories, 12)}. {remedy}")
+        refuse_reversed(
+            cases, f"The grades were read as {some(cases.categories, 12)}. {remedy}"
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from cases `X` (a table, a path or an array) and grades `y` (values, or a column's name)."""
-        cases = read_cases(X, y, self.directions, partial(read_grades, categories=self.categories))
+        cases = read_cases(
+            X, y, self.directions, partial(read_grades, categories=self.categories)
+        )
         self._check_order(cases)
         with plain_interrupt():
             model = self._learn(cases)
@@ -166,7 +200,9 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         predicted = (margins >= 0).sum(0)
         # In data that are otherwise consistent, a contradiction is probably a slip.
         if 0 < np.sum(predicted != cases.grades) <= min(3, len(predicted) / 50):
-            for better, low, worse, high in audit(cases, predicted).pairs.head(1).itertuples(index=False):
+            for better, low, worse, high in (
+                audit(cases, predicted).pairs.head(1).itertuples(index=False)
+            ):
                 warn(
                     f"Cases {some([better])} and {some([worse])} contradict each other: the first is at least as good "
                     f"on every criterion, but is graded {some([low])} against {some([high])}. audit(X, y) lists all "
@@ -186,16 +222,28 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         if self.calibration_ is not None:
             slope, shift, noise = self.calibration_
             above = expit(slope * (margins.T - shift))
-            p = -np.diff(above, axis=1, prepend=1, append=0) * (1 - noise) + noise / verdict.shape[1]
-            behind = ((p * (1 - verdict)).max(1) - (p * verdict).sum(1) + 1e-9).clip(0)[:, None]
+            p = (
+                -np.diff(above, axis=1, prepend=1, append=0) * (1 - noise)
+                + noise / verdict.shape[1]
+            )
+            behind = ((p * (1 - verdict)).max(1) - (p * verdict).sum(1) + 1e-9).clip(0)[
+                :, None
+            ]
             p = (p + behind * verdict) / (1 + behind)
-        return p[:, label_index(self.categories_).get_indexer(label_index(self.classes_))]
+        return p[
+            :, label_index(self.categories_).get_indexer(label_index(self.classes_))
+        ]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of cases sorted as they were graded. `y` may be a column's name."""
         table, column = grade_column(y, cases := self._open(X))
-        codes, labels = table.labels(column)  # a category that training never saw counts as missed
-        right = self._model.assign(self._values(cases)[0]) == match(labels, self.categories_)[codes]
+        codes, labels = table.labels(
+            column
+        )  # a category that training never saw counts as missed
+        right = (
+            self._model.assign(self._values(cases)[0])
+            == match(labels, self.categories_)[codes]
+        )
         return float(np.average(right, weights=sample_weight))
 
     def _graded(self, X: Any, y: Any) -> Cases:
@@ -203,7 +251,14 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         values, names = self._values(cases := self._open(X, named=True))
         table, column = grade_column(y, cases)
         grades = table.positions(column, model.categories)
-        return Cases(model.criteria, values, np.full(len(values), np.inf), grades, model.categories, names)
+        return Cases(
+            model.criteria,
+            values,
+            np.full(len(values), np.inf),
+            grades,
+            model.categories,
+            names,
+        )
 
     def audit(self, X: Any, y: Any) -> Audit:
         """The graded cases that contradict each other, and the directions that they dispute."""
@@ -211,7 +266,13 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         return audit(cases, self._model.assign(cases.values))
 
     def stability(
-        self, X: Any, y: Any, new: Any = None, *, runs: int = 100, random_state: int | None = None
+        self,
+        X: Any,
+        y: Any,
+        new: Any = None,
+        *,
+        runs: int = 100,
+        random_state: int | None = None,
     ) -> pd.DataFrame:
         """How much each assignment depends on the luck of the sample. It refits on `runs` bootstrap samples of `X, y`.
 
@@ -220,22 +281,44 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         """
         if runs < 1:
             raise ValueError(f"runs must be at least 1, not {runs}.")
-        cases, rng, learner = self._graded(X, y), np.random.default_rng(random_state), clone(self)
-        values, names = (cases.values, cases.names) if new is None else self._values(new)
-        votes, each = np.zeros((len(names), len(cases.categories))), np.arange(len(names))
+        cases, rng, learner = (
+            self._graded(X, y),
+            np.random.default_rng(random_state),
+            clone(self),
+        )
+        values, names = (
+            (cases.values, cases.names) if new is None else self._values(new)
+        )
+        votes, each = (
+            np.zeros((len(names), len(cases.categories))),
+            np.arange(len(names)),
+        )
         with progress("Refitting", runs, "fit") as bar:
             for _ in range(runs):
                 if "random_state" in learner.get_params():
                     learner.set_params(random_state=int(rng.integers(2**31)))
                 votes[
                     each,
-                    learner._learn(cases.take(rng.integers(len(cases.grades), size=len(cases.grades)))).assign(values),
+                    learner._learn(
+                        cases.take(
+                            rng.integers(len(cases.grades), size=len(cases.grades))
+                        )
+                    ).assign(values),
                 ] += 1
                 bar.update()
-        labels, own, below = label_index(cases.categories), self._model.assign(values), votes.cumsum(1) / runs
+        labels, own, below = (
+            label_index(cases.categories),
+            self._model.assign(values),
+            votes.cumsum(1) / runs,
+        )
         columns = {"category": labels[own], "agreement": votes[each, own] / runs}
         return pd.DataFrame(
-            columns | {"lowest": labels[(below <= 0.05).sum(1)], "highest": labels[(below < 0.95).sum(1)]}, names
+            columns
+            | {
+                "lowest": labels[(below <= 0.05).sum(1)],
+                "highest": labels[(below < 0.95).sum(1)],
+            },
+            names,
         )
 
     def _state(self) -> dict[str, Any]:

@@ -51,7 +51,9 @@ class Capacity:
     @property
     def used(self) -> np.ndarray:
         """Whether each criterion has a weight or is in a group."""
-        return (self.weights != 0) | np.isin(np.arange(len(self.weights)), [j for group in self.masses for j in group])
+        return (self.weights != 0) | np.isin(
+            np.arange(len(self.weights)), [j for group in self.masses for j in group]
+        )
 
     def worth(self, passed: np.ndarray) -> np.ndarray:
         """The worth of coalitions, given with the criteria along the first axis.
@@ -83,7 +85,11 @@ class Capacity:
     def from_table(cls, worths: np.ndarray) -> Self:
         """The capacity with these worths, less that of the empty coalition."""
         masses = _sum_over_subsets(worths.astype(float), -1)
-        groups = {members(c): float(masses[c]) for c in np.flatnonzero(masses).tolist() if c & (c - 1)}
+        groups = {
+            members(c): float(masses[c])
+            for c in np.flatnonzero(masses).tolist()
+            if c & (c - 1)
+        }
         return cls(masses[1 << np.arange(len(worths).bit_length() - 1)], groups)
 
     def least_gain(self) -> np.ndarray:
@@ -94,7 +100,10 @@ class Capacity:
                 gain[list(group)] += min(mass, 0)
             return gain
         table = self.table(among := np.flatnonzero(self.used).tolist())
-        gain[among] = [np.diff(table.reshape(-1, 2, 1 << b), axis=1).min() for b in range(len(among))]
+        gain[among] = [
+            np.diff(table.reshape(-1, 2, 1 << b), axis=1).min()
+            for b in range(len(among))
+        ]
         return gain
 
     def shapley(self) -> np.ndarray:
@@ -110,7 +119,9 @@ class Capacity:
         for group, mass in self.masses.items():
             index[np.ix_(group, group)] += mass / (len(group) - 1)
         np.fill_diagonal(index, 0)
-        return pd.DataFrame(index / (self.total or 1), label_index(names), label_index(names))
+        return pd.DataFrame(
+            index / (self.total or 1), label_index(names), label_index(names)
+        )
 
 # %% ../../nbs/mcda/capacities.ipynb #1a904a7e
 def building_blocks(n: int, k: int) -> list[tuple[tuple[int, ...], int]]:
@@ -118,20 +129,32 @@ def building_blocks(n: int, k: int) -> list[tuple[tuple[int, ...], int]]:
     if not isinstance(k, int | np.integer) or k < 1:
         raise ValueError(f"k must be a whole number of at least 1, not {k!r}.")
     sizes = range(1, min(k, n) + 1)
-    if k > 1 and (terms := sum(size * math.comb(n, size) for size in sizes)) > MAX_TERMS:
+    if (
+        k > 1
+        and (terms := sum(size * math.comb(n, size) for size in sizes)) > MAX_TERMS
+    ):
         raise DataError(
             f"A {k}-additive capacity on {n} criteria has {terms:,} terms, and the limit is {MAX_TERMS:,}: 31 criteria "
             "for k=2, and 12 for k=3. Use a smaller k, or fewer criteria."
         )
-    return [(group, need) for size in sizes for group in combinations(range(n), size) for need in range(1, size + 1)]
+    return [
+        (group, need)
+        for size in sizes
+        for group in combinations(range(n), size)
+        for need in range(1, size + 1)
+    ]
 
 
-def mixture(n: int, blocks: Sequence[tuple[tuple[int, ...], int]], amounts: np.ndarray) -> Capacity:
+def mixture(
+    n: int, blocks: Sequence[tuple[tuple[int, ...], int]], amounts: np.ndarray
+) -> Capacity:
     """The sum of building blocks, in these amounts."""
     masses: dict[tuple[int, ...], float] = defaultdict(float)
     for (group, need), amount in zip(blocks, amounts.tolist(), strict=True):
         for size in range(need, len(group) + 1) if amount else ():
             for part in combinations(group, size):
-                masses[part] += amount * (-1) ** (size - need) * math.comb(size - 1, need - 1)
+                masses[part] += (
+                    amount * (-1) ** (size - need) * math.comb(size - 1, need - 1)
+                )
     weights = np.array([masses.pop((j,), 0.0) for j in range(n)])
     return Capacity(weights, {group: mass for group, mass in masses.items() if mass})

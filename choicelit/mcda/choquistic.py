@@ -35,36 +35,78 @@ class Choquistic(Interacting, Sorter):
 
     def __init__(
         self,
-        directions: Mapping[Any, str | Sequence[Any]] | Sequence[str] | str | None = None,
+        directions: Mapping[Any, str | Sequence[Any]]
+        | Sequence[str]
+        | str
+        | None = None,
         categories: Sequence[Any] | None = None,
         *,
         k: int = 2,
         lasso: float = 0.1,
     ) -> None:
-        self.directions, self.categories, self.k, self.lasso = directions, categories, k, lasso
+        self.directions, self.categories, self.k, self.lasso = (
+            directions,
+            categories,
+            k,
+            lasso,
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # on scikit-learn's test blobs, whose classes have no order
+        tags.classifier_tags.poor_score = (
+            True  # on scikit-learn's test blobs, whose classes have no order
+        )
         return tags
 
     def _learn(self, cases: Cases) -> ChoquetIntegral:
         cases, n, free = oriented(cases), len(cases.criteria), len(cases.categories) - 1
-        blocks, quantiles = building_blocks(n, self.k), tuple(map(quantile_table, cases.values))
+        blocks, quantiles = (
+            building_blocks(n, self.k),
+            tuple(map(quantile_table, cases.values)),
+        )
         if not self.lasso >= 0:
             raise ValueError(f"lasso cannot be negative, but is {self.lasso}.")
         if len(blocks) * len(cases.grades) > MAX_ENTRIES:
-            raise DataError(f"With {len(blocks):,} terms the limit is {MAX_ENTRIES // len(blocks):,} cases. Lower k.")
-        degrees = np.array([np.interp(row, *table) for row, table in zip(cases.values, quantiles, strict=True)])
-        live = np.array([degrees[list(group)].any(1).all() for group, _ in blocks])  # not on a constant criterion
-        design = np.column_stack([np.sort(degrees[list(group)], axis=0)[-need] for group, need in blocks]) * live
+            raise DataError(
+                f"With {len(blocks):,} terms the limit is {MAX_ENTRIES // len(blocks):,} cases. Lower k."
+            )
+        degrees = np.array(
+            [
+                np.interp(row, *table)
+                for row, table in zip(cases.values, quantiles, strict=True)
+            ]
+        )
+        live = np.array(
+            [degrees[list(group)].any(1).all() for group, _ in blocks]
+        )  # not on a constant criterion
+        design = (
+            np.column_stack(
+                [np.sort(degrees[list(group)], axis=0)[-need] for group, need in blocks]
+            )
+            * live
+        )
         penalties = [Penalty(0, slice(free, free + n), np.eye(n), most=1)]
-        penalties += [Penalty(1, slice(free + n, None), np.eye(len(blocks) - n))] * (len(blocks) > n)
+        penalties += [Penalty(1, slice(free + n, None), np.eye(len(blocks) - n))] * (
+            len(blocks) > n
+        )
         said = Statements.of_grades(cases.grades, free)
-        fit = Logistic(said.extend(design), said, penalties, self.lasso * (np.arange(free + len(blocks)) >= free + n))
+        fit = Logistic(
+            said.extend(design),
+            said,
+            penalties,
+            self.lasso * (np.arange(free + len(blocks)) >= free + n),
+        )
         fit.fit()
         amounts = fit.theta[free:].clip(0) + 1e-10 * (np.arange(len(blocks)) < n)
-        capacity, thresholds = mixture(n, blocks, amounts / amounts.sum()), np.maximum.accumulate(fit.theta[:free])
+        capacity, thresholds = (
+            mixture(n, blocks, amounts / amounts.sum()),
+            np.maximum.accumulate(fit.theta[:free]),
+        )
         return ChoquetIntegral(
-            cases.criteria, cases.categories, thresholds / amounts.sum(), quantiles, capacity.weights, capacity.masses
+            cases.criteria,
+            cases.categories,
+            thresholds / amounts.sum(),
+            quantiles,
+            capacity.weights,
+            capacity.masses,
         )

@@ -34,7 +34,9 @@ class Criterion:
     direction: str = "max"
     scale: tuple[Any, ...] | None = None
     inferred: bool = False  # whether the direction came from the data
-    span: tuple[float, float] | None = None  # the least and the greatest value in the training data
+    span: tuple[float, float] | None = (
+        None  # the least and the greatest value in the training data
+    )
     yes_no: bool = False  # whether the training data had yes and no, or true and false, for 1 and 0
 
     @property
@@ -52,11 +54,27 @@ class Criterion:
             missing = table[self.name].isna().to_numpy()
             if table[self.name].dtype.kind not in "biuf":
                 codes, labels = table.labels(self.name, blanks=True)
-                absent = np.array([isinstance(x, str) and x.strip().lower() in MISSING for x in labels], bool)
-                absent[absent] = match(labels[absent], self.scale or ()) < 0  # "NA" may be a level
+                absent = np.array(
+                    [
+                        isinstance(x, str) and x.strip().lower() in MISSING
+                        for x in labels
+                    ],
+                    bool,
+                )
+                absent[absent] = (
+                    match(labels[absent], self.scale or ()) < 0
+                )  # "NA" may be a level
                 missing = np.append(absent, True)[codes]
-            return np.where(missing, np.nan, np.nan if missing.all() else self.read(table.only(~missing)))
-        values = table.numbers(self.name) if self.scale is None else table.positions(self.name, self.scale)
+            return np.where(
+                missing,
+                np.nan,
+                np.nan if missing.all() else self.read(table.only(~missing)),
+            )
+        values = (
+            table.numbers(self.name)
+            if self.scale is None
+            else table.positions(self.name, self.scale)
+        )
         return self.sign * values.astype(float)
 
     def show(self, value: float) -> str:
@@ -77,36 +95,54 @@ def open_cases(X: Any, labels: Sequence[Hashable] = ()) -> Columns:
     if not isinstance(X, pd.DataFrame | str | os.PathLike):
         X = X if isinstance(X, list) else np.asarray(X)
         if np.ndim(X) != 2:
-            raise DataError("X needs a row for each case and a column for each criterion. Reshape your data to 2D.")
+            raise DataError(
+                "X needs a row for each case and a column for each criterion. Reshape your data to 2D."
+            )
         if not np.shape(X)[1]:
-            raise DataError(f"X has 0 feature(s) (shape={np.shape(X)}) while a minimum of 1 is required.")
+            raise DataError(
+                f"X has 0 feature(s) (shape={np.shape(X)}) while a minimum of 1 is required."
+            )
         if np.iscomplexobj(X):
             raise DataError("Complex data not supported.")
         X = pd.DataFrame(X).infer_objects()
     return Columns(X, labels)
 
 
-def open_new(criteria: Sequence[Criterion], X: Any, owner: str = "the model", named: bool = False) -> Columns:
+def open_new(
+    criteria: Sequence[Criterion], X: Any, owner: str = "the model", named: bool = False
+) -> Columns:
     """Cases for a fitted model. Columns match by name, or by position in an array.
 
     A spare column of names is used to name the cases of a file, and if `named`, those of a DataFrame too.
     """
     X = to_pandas(X)
-    table, names = open_cases(X, [c.name for c in criteria if c.scale]), [c.name for c in criteria]
+    table, names = (
+        open_cases(X, [c.name for c in criteria if c.scale]),
+        [c.name for c in criteria],
+    )
     if not (table.from_file or isinstance(X, pd.DataFrame)):
         if (n := table.frame.shape[1]) != len(names):
-            raise DataError(f"X has {n} features, but {owner} is expecting {len(names)} features as input.")
+            raise DataError(
+                f"X has {n} features, but {owner} is expecting {len(names)} features as input."
+            )
         table.frame = table.frame.set_axis(names, axis=1)
     if table.from_file or named:
         known = set(match(names, table.frame.columns))
         repeated = table.frame.columns.duplicated(keep=False)
-        spare = [name for j, name in enumerate(table.frame) if j not in known and not repeated[j]]
+        spare = [
+            name
+            for j, name in enumerate(table.frame)
+            if j not in known and not repeated[j]
+        ]
         table.keys = _naming_columns(table, spare)[:1]
     return table
 
 
 def read_values(
-    criteria: Sequence[Criterion], X: Any, blanks: bool = False, thresholds: np.ndarray | None = None
+    criteria: Sequence[Criterion],
+    X: Any,
+    blanks: bool = False,
+    thresholds: np.ndarray | None = None,
 ) -> tuple[np.ndarray, pd.Index]:
     """New cases as (criteria, cases) values, and their names. `X` may come from `open_new`.
 
@@ -123,21 +159,46 @@ def read_values(
 
 
 _FEWEST_TO_JUDGE = 8  # cases, before a column can be seen to differ in all of them
-_ID_HEADINGS = {"", "no", "nr", "num", "id", "row", "rowid", "rowno", "index", "case", "caseno", "obs", "sno", "serial"}
+_ID_HEADINGS = {
+    "",
+    "no",
+    "nr",
+    "num",
+    "id",
+    "row",
+    "rowid",
+    "rowno",
+    "index",
+    "case",
+    "caseno",
+    "obs",
+    "sno",
+    "serial",
+}
 _ID_HEADING = re.compile(r"Unnamed: \d.*|.*(?:[ _.](?i:id|no\.?|nr\.?)|[a-z]I[Dd])")
 
 
 def _names_cases(table: Columns, name: Hashable) -> bool:
-    return _own_order(table[name]) is None and table.is_categorical(name) and table[name].is_unique
+    return (
+        _own_order(table[name]) is None
+        and table.is_categorical(name)
+        and table[name].is_unique
+    )
 
 
 def _has_id_heading(name: Hashable) -> bool:
-    return isinstance(name, str) and (letters_of(name) in _ID_HEADINGS or _ID_HEADING.fullmatch(name) is not None)
+    return isinstance(name, str) and (
+        letters_of(name) in _ID_HEADINGS or _ID_HEADING.fullmatch(name) is not None
+    )
 
 
 def _counts_rows(table: Columns, name: Hashable) -> bool:
     column = table[name]
-    if not isinstance(name, str) or column.dtype.kind not in "iuf" or len(column) < _FEWEST_TO_JUDGE:
+    if (
+        not isinstance(name, str)
+        or column.dtype.kind not in "iuf"
+        or len(column) < _FEWEST_TO_JUDGE
+    ):
         return False
     numbers = column.to_numpy(float, na_value=np.nan)
     return bool(numbers[0] % 1 == 0 and (np.diff(numbers) == 1).all())
@@ -148,7 +209,12 @@ def _numbers_cases(table: Columns, name: Hashable) -> bool:
     column = table[name]
     if _has_id_heading(name) and column.dtype.kind in "iuf":
         return bool(column.is_unique and (column % 1 == 0).all())
-    return table.from_file and name == table.frame.columns[0] and _counts_rows(table, name) and column.iloc[0] == 1
+    return (
+        table.from_file
+        and name == table.frame.columns[0]
+        and _counts_rows(table, name)
+        and column.iloc[0] == 1
+    )
 
 
 def _naming_columns(table: Columns, columns: list[Hashable]) -> list[Hashable]:
@@ -159,7 +225,11 @@ def _naming_columns(table: Columns, columns: list[Hashable]) -> list[Hashable]:
 
 def case_names(table: Columns) -> pd.Index:
     """The table's index, or its column of names if the index only counts the rows."""
-    return pd.Index(table[table.keys[0]]) if table.keys and isinstance(table.index, pd.RangeIndex) else table.index
+    return (
+        pd.Index(table[table.keys[0]])
+        if table.keys and isinstance(table.index, pd.RangeIndex)
+        else table.index
+    )
 
 
 def label_index(labels: Iterable[Any], name: str | None = None) -> pd.Index:
@@ -171,7 +241,9 @@ MAX_CATEGORIES = 100
 
 
 def _ordered(labels: Any, what: str) -> tuple[Any, ...]:
-    if isinstance(labels, set | frozenset | Mapping) or not pd.api.types.is_list_like(labels):
+    if isinstance(labels, set | frozenset | Mapping) or not pd.api.types.is_list_like(
+        labels
+    ):
         raise DataError(f"Give {what} as a list from worst to best, not {labels!r}.")
     labels = tuple(pd.Index(list(labels), tupleize_cols=False).tolist())
     if len(set(labels)) < len(labels):
@@ -200,9 +272,15 @@ def _as_codes(labels: pd.Index, order: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(sort_labels(categories).get_indexer(categories).tolist())
 
 
-def read_grades(table: Columns, name: Hashable, categories: Sequence[Any] | None) -> tuple[np.ndarray, tuple[Any, ...]]:
+def read_grades(
+    table: Columns, name: Hashable, categories: Sequence[Any] | None
+) -> tuple[np.ndarray, tuple[Any, ...]]:
     """Each case's category, counted from 0 for the worst, and the categories."""
-    order = _own_order(table[name]) if categories is None else _ordered(categories, "categories")
+    order = (
+        _own_order(table[name])
+        if categories is None
+        else _ordered(categories, "categories")
+    )
     labels = table.labels(name)[1].infer_objects()
     if order is not None:
         order = _as_codes(labels, order)
@@ -219,14 +297,20 @@ def read_grades(table: Columns, name: Hashable, categories: Sequence[Any] | None
             )
         order = tuple(labels.sort_values().tolist())
     if len(order) > MAX_CATEGORIES:
-        raise DataError(f"There are {len(order):,} categories, and the limit is {MAX_CATEGORIES}. Group them.")
+        raise DataError(
+            f"There are {len(order):,} categories, and the limit is {MAX_CATEGORIES}. Group them."
+        )
     grades = table.positions(name, order)
     if grades.min() == grades.max():
-        raise DataError(f"Every case is in the one class {order[grades[0]]!r}. A rule needs examples of at least two.")
+        raise DataError(
+            f"Every case is in the one class {order[grades[0]]!r}. A rule needs examples of at least two."
+        )
     return grades, order
 
 
-def read_levels(table: Columns, name: Hashable, best: str | None = None) -> tuple[np.ndarray, tuple[Any, ...]]:
+def read_levels(
+    table: Columns, name: Hashable, best: str | None = None
+) -> tuple[np.ndarray, tuple[Any, ...]]:
     """Each case's level in a ranking by a score, counted from 0 for the worst, and no categories."""
     if best not in (None, "highest", "lowest"):
         raise ValueError(f"best must be 'highest' or 'lowest', not {best!r}.")
@@ -234,16 +318,25 @@ def read_levels(table: Columns, name: Hashable, best: str | None = None) -> tupl
     scores = table.numbers(name) if order is None else table.positions(name, order)
     levels = np.unique(-scores if best == "lowest" else scores, return_inverse=True)[1]
     if not levels.any():
-        raise DataError("Every case has the same score, as in one class. A ranking needs at least two levels.")
+        raise DataError(
+            "Every case has the same score, as in one class. A ranking needs at least two levels."
+        )
     return levels, ()
 
 # %% ../../nbs/mcda/criteria.ipynb #bec8309e
-def by_position(given: Mapping | None, criteria: Iterable[Any], what: str) -> dict[int, Any]:
+def by_position(
+    given: Mapping | None, criteria: Iterable[Any], what: str
+) -> dict[int, Any]:
     """A setting given by name, by position among the criteria or their names."""
-    given, names = dict({} if given is None else given), [c.name if isinstance(c, Criterion) else c for c in criteria]
+    given, names = (
+        dict({} if given is None else given),
+        [c.name if isinstance(c, Criterion) else c for c in criteria],
+    )
     found = match(given, names).tolist()
     if unknown := [name for name, j in zip(given, found, strict=True) if j < 0]:
-        raise DataError(f"{what} names {some(unknown)}, but the criteria are {some(names, 30)}.")
+        raise DataError(
+            f"{what} names {some(unknown)}, but the criteria are {some(names, 30)}."
+        )
     return dict(zip(found, given.values(), strict=True))
 
 
@@ -254,18 +347,28 @@ def _declared(directions: Any, names: list[Hashable]) -> dict[Hashable, Any]:
         directions = directions.to_dict()
     if not isinstance(directions, Mapping):
         if len(directions) != len(names):
-            raise DataError(f"directions has {len(directions)} entries for {len(names)} criteria.")
+            raise DataError(
+                f"directions has {len(directions)} entries for {len(names)} criteria."
+            )
         return dict(zip(names, directions, strict=True))
-    return dict.fromkeys(names) | {names[j]: d for j, d in by_position(directions, names, "directions").items()}
+    return dict.fromkeys(names) | {
+        names[j]: d for j, d in by_position(directions, names, "directions").items()
+    }
 
 
-def find_names(table: Columns, directions: Any, columns: list[Hashable]) -> dict[Hashable, Any]:
+def find_names(
+    table: Columns, directions: Any, columns: list[Hashable]
+) -> dict[Hashable, Any]:
     """What is declared for each criterion. Columns that only name the cases become the table's `keys`."""
     declared = _declared(directions, columns)
     one_for_all = isinstance(directions, str)
-    undeclared = [name for name, direction in declared.items() if direction is None or one_for_all]
+    undeclared = [
+        name for name, direction in declared.items() if direction is None or one_for_all
+    ]
     for name in _naming_columns(table, undeclared):
-        if len(declared) > 1 and (len(table.frame) >= _FEWEST_TO_JUDGE or _has_id_heading(name)):
+        if len(declared) > 1 and (
+            len(table.frame) >= _FEWEST_TO_JUDGE or _has_id_heading(name)
+        ):
             warn(
                 f"Column {name!r} is different in every row, so it is taken for the cases' names. If it is a "
                 f"criterion, say so in directions={{{name!r}: ...}}."
@@ -295,27 +398,48 @@ def read_criteria(
     Sureness is the z-score of the rank correlation, and infinite for a direction that was declared.
     """
     sureness = np.full(len(declared), np.inf)
-    criteria, values, centred = [], np.empty((len(declared), len(grades))), grades - grades.mean()
+    criteria, values, centred = (
+        [],
+        np.empty((len(declared), len(grades))),
+        grades - grades.mean(),
+    )
     for j, (name, direction) in enumerate(declared.items()):
         scale = _own_order(table[name])
         if isinstance(direction, str):
             if (direction := direction.strip().lower()) not in ("max", "min", "peak"):
-                raise DataError(f"The direction of {name!r} is {direction!r}. Use 'max', 'min', 'peak' or a list.")
+                raise DataError(
+                    f"The direction of {name!r} is {direction!r}. Use 'max', 'min', 'peak' or a list."
+                )
         elif direction is not None:
-            direction, scale = "max", _ordered(direction, f"the direction of {name!r} as 'max' or 'min', or its scale")
+            direction, scale = (
+                "max",
+                _ordered(
+                    direction,
+                    f"the direction of {name!r} as 'max' or 'min', or its scale",
+                ),
+            )
         if scale is None and table.is_categorical(name):
             raise DataError(
                 f"Column {name!r} holds {some(table.labels(name)[1])}, whose order is not known. Give directions="
                 f"{{{name!r}: [...]}}, from worst to best, or drop the column if it is not a criterion."
             )
-        criterion = Criterion(name, direction or "max", scale, inferred=direction is None)
+        criterion = Criterion(
+            name, direction or "max", scale, inferred=direction is None
+        )
         criterion = replace(criterion, yes_no=scale is None and table.is_yes_no(name))
         values[j] = as_decimals(criterion.read(table), table[name].dtype)
-        low, high = sorted(criterion.sign * float(end) + 0.0 for end in (values[j].min(), values[j].max()))
+        low, high = sorted(
+            criterion.sign * float(end) + 0.0
+            for end in (values[j].min(), values[j].max())
+        )
         criterion = replace(criterion, span=(low, high))
         if criterion.inferred:
             ranks = pd.Series(values[j]).rank().to_numpy()
-            z = ranks @ centred / (ranks.std() * np.linalg.norm(centred)) if ranks.std() else 0.0
+            z = (
+                ranks @ centred / (ranks.std() * np.linalg.norm(centred))
+                if ranks.std()
+                else 0.0
+            )
             sureness[j] = abs(z)
             if z < 0:
                 criterion, values[j] = criterion.reversed(), -values[j]
@@ -339,12 +463,26 @@ class Cases:
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the cases."""
-        return replace(self, values=self.values[:, rows], grades=self.grades[rows], names=self.names[rows])
+        return replace(
+            self,
+            values=self.values[:, rows],
+            grades=self.grades[rows],
+            names=self.names[rows],
+        )
 
     def facing(self, criteria: tuple[Criterion, ...]) -> Self:
         """The cases as these criteria read them, some of which may have been reversed."""
-        sign = np.array([old.sign * new.sign for old, new in zip(self.criteria, criteria, strict=True)])
-        return replace(self, criteria=criteria, values=self.values if (sign > 0).all() else self.values * sign[:, None])
+        sign = np.array(
+            [
+                old.sign * new.sign
+                for old, new in zip(self.criteria, criteria, strict=True)
+            ]
+        )
+        return replace(
+            self,
+            criteria=criteria,
+            values=self.values if (sign > 0).all() else self.values * sign[:, None],
+        )
 
 
 def grade_column(y: Any, cases: Columns) -> tuple[Columns, Hashable]:
@@ -359,24 +497,52 @@ def grade_column(y: Any, cases: Columns) -> tuple[Columns, Hashable]:
             f"y should hold one grade for each of the {len(cases.frame):,} cases, but has shape {np.shape(y)}."
         )
     if np.ndim(y) > 1:
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=4)
-    return Columns(pd.Series(np.ravel(y) if np.ndim(y) > 1 else y).set_axis(cases.frame.index).to_frame("y")), "y"
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected.",
+            DataConversionWarning,
+            stacklevel=4,
+        )
+    return Columns(
+        pd.Series(np.ravel(y) if np.ndim(y) > 1 else y)
+        .set_axis(cases.frame.index)
+        .to_frame("y")
+    ), "y"
 
 
 def read_cases(
-    X: Any, y: Any, directions: Any, grade: Callable[[Columns, Hashable], tuple[np.ndarray, tuple[Any, ...]]]
+    X: Any,
+    y: Any,
+    directions: Any,
+    grade: Callable[[Columns, Hashable], tuple[np.ndarray, tuple[Any, ...]]],
 ) -> Cases:
     """Cases `X` with grades `y`, which are values or a column's name. `grade` reads that column."""
     if y is None:
-        raise DataError("This learner requires y to be passed, but the target y is None.")
+        raise DataError(
+            "This learner requires y to be passed, but the target y is None."
+        )
     declared = directions if isinstance(directions, Mapping) else {}
-    table = open_cases(X, [name for name, direction in declared.items() if not isinstance(direction, str)])
+    table = open_cases(
+        X,
+        [
+            name
+            for name, direction in declared.items()
+            if not isinstance(direction, str)
+        ],
+    )
     graded, name = grade_column(y, table)
-    columns = [column for column in table.frame.columns if graded is not table or column != name]
+    columns = [
+        column
+        for column in table.frame.columns
+        if graded is not table or column != name
+    ]
     y = to_pandas(y)
     if isinstance(y, pd.Series) and y.name in columns and table[y.name].equals(y):
-        raise DataError(f"X still holds the grades, in column {y.name!r}. Drop it, or pass y={y.name!r}.")
+        raise DataError(
+            f"X still holds the grades, in column {y.name!r}. Drop it, or pass y={y.name!r}."
+        )
     declared = find_names(table, directions, columns)
     grades, categories = grade(graded, name)
     criteria, values, sureness = read_criteria(table, declared, grades)
-    return Cases(tuple(criteria), values, sureness, grades, categories, case_names(table))
+    return Cases(
+        tuple(criteria), values, sureness, grades, categories, case_names(table)
+    )

@@ -22,7 +22,13 @@ from .wording import minimal_coalitions
 from ..saving import write_text
 
 # %% ../../nbs/mcda/exchange.ipynb #3c80389f
-_DIRECTIONS = {"increasing": "max", "decreasing": "min", "single-peaked": "peak", "isotone": "max", "antitone": "min"}
+_DIRECTIONS = {
+    "increasing": "max",
+    "decreasing": "min",
+    "single-peaked": "peak",
+    "isotone": "max",
+    "antitone": "min",
+}
 _KINDS = "classification-problem", "ncs-classification-model"
 _NULL = ("null", "Null", "NULL", "~", "")
 
@@ -33,8 +39,13 @@ def _document(path: str | os.PathLike[str], kind: str) -> dict[str, Any]:
         document = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise DataError(f"{path} is not YAML: {error}") from None
-    if not isinstance(document, dict) or (document.get("kind"), document.get("format_version")) != (kind, "1"):
-        raise DataError(f"{path} is not a lincs file of the kind {kind!r}, in format version 1.")
+    if not isinstance(document, dict) or (
+        document.get("kind"),
+        document.get("format_version"),
+    ) != (kind, "1"):
+        raise DataError(
+            f"{path} is not a lincs file of the kind {kind!r}, in format version 1."
+        )
     return document
 
 
@@ -51,7 +62,9 @@ def _winners(given: dict[str, Any], n: int) -> np.ndarray:
     return wins
 
 
-def _capacity(given: list[dict[str, Any]], n: int) -> tuple[Capacity, float | tuple[float, ...]]:
+def _capacity(
+    given: list[dict[str, Any]], n: int
+) -> tuple[Capacity, float | tuple[float, ...]]:
     if given[0]["kind"] == "weights" and all(other == given[0] for other in given):
         capacity = Capacity(np.array(given[0]["criterion_weights"], float).reshape(n))
         if n > MAX_LISTED:
@@ -61,28 +74,47 @@ def _capacity(given: list[dict[str, Any]], n: int) -> tuple[Capacity, float | tu
             return capacity, 1 - 2.0**-25
         wins, worth = _winners(given[0], n), capacity.table(range(n))
         lost, won = worth[~wins].max(), worth[wins].min(initial=np.inf)
-        if lost < (majority := min(won, 1.0 if lost < 1 - 1e-11 else won)) * (1 - 1e-11):
+        if lost < (majority := min(won, 1.0 if lost < 1 - 1e-11 else won)) * (
+            1 - 1e-11
+        ):
             return capacity, float(majority)
     if n > 16:
-        raise DataError(f"This model's coalitions must be listed, which is possible for 16 criteria and not for {n}.")
+        raise DataError(
+            f"This model's coalitions must be listed, which is possible for 16 criteria and not for {n}."
+        )
     wins = np.array([_winners(each, n) for each in given])
     if (wins[1:] > wins[:-1]).any():
-        raise DataError("A coalition is sufficient for one category but not for a worse one.")
+        raise DataError(
+            "A coalition is sufficient for one category but not for a worse one."
+        )
     if (wins == wins[0]).all():
         return Capacity.from_table(wins[0]), 1.0 - wins[0, 0]
-    return Capacity.from_table(wins.sum(0)), tuple((np.arange(1.0, len(wins) + 1) - wins[:, 0].sum()).tolist())
+    return Capacity.from_table(wins.sum(0)), tuple(
+        (np.arange(1.0, len(wins) + 1) - wins[:, 0].sum()).tolist()
+    )
 
 
 def _rule(problem: dict[str, Any], model: dict[str, Any]) -> SortingRule:
     criteria, limits = [], []
-    for given, accepted in zip(problem["criteria"], model["accepted_values"], strict=True):
+    for given, accepted in zip(
+        problem["criteria"], model["accepted_values"], strict=True
+    ):
         if scale := tuple(given.get("ordered_values", ())):
             c = Criterion(given["name"], "max", scale, span=(0, len(scale) - 1))
         else:
             span = float(given["min_value"]), float(given["max_value"])
-            c = Criterion(given["name"], _DIRECTIONS[given["preference_direction"]], span=span)
+            c = Criterion(
+                given["name"], _DIRECTIONS[given["preference_direction"]], span=span
+            )
         criteria.append(c)
-        limits.append([_limits(c, x) for x in accepted["intervals" if c.direction == "peak" else "thresholds"]])
+        limits.append(
+            [
+                _limits(c, x)
+                for x in accepted[
+                    "intervals" if c.direction == "peak" else "thresholds"
+                ]
+            ]
+        )
     thresholds, ceilings = np.transpose(limits)
     for h in range(1, len(ceilings)):
         ceilings[h] = np.minimum(ceilings[h], ceilings[h - 1])
@@ -93,7 +125,10 @@ def _rule(problem: dict[str, Any], model: dict[str, Any]) -> SortingRule:
         thresholds,
         capacity.weights,
         majority,
-        {tuple(criteria[j].name for j in group): mass for group, mass in capacity.masses.items()},
+        {
+            tuple(criteria[j].name for j in group): mass
+            for group, mass in capacity.masses.items()
+        },
         ceilings=ceilings if np.isfinite(ceilings).any() else None,
         float32=True,
     )
@@ -104,24 +139,44 @@ def _limits(criterion: Criterion, given: Any) -> tuple[float, float]:
         return criterion.scale.index(given), np.inf
     if given in _NULL:
         return criterion.sign * np.inf, np.inf
-    return (float(given[0]), float(given[1])) if criterion.direction == "peak" else (float(given), np.inf)
+    return (
+        (float(given[0]), float(given[1]))
+        if criterion.direction == "peak"
+        else (float(given), np.inf)
+    )
 
 
-def read_lincs(problem: str | os.PathLike[str], model: str | os.PathLike[str]) -> SortingRule:
+def read_lincs(
+    problem: str | os.PathLike[str], model: str | os.PathLike[str]
+) -> SortingRule:
     """The rule in a pair of lincs files. `NCS.from_rule` turns it into an estimator that can be saved."""
     try:
         return _rule(*map(_document, (problem, model), _KINDS))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         if isinstance(error, DataError):
             raise
-        raise DataError(f"{problem} and {model} are damaged, or do not belong together: {error!r}") from error
+        raise DataError(
+            f"{problem} and {model} are damaged, or do not belong together: {error!r}"
+        ) from error
 
 # %% ../../nbs/mcda/exchange.ipynb #eb422b6c
-def _write_criterion(rule: SortingRule, j: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    c, never = rule.criteria[j], [rule.condition(h, j) == "never" for h in range(len(rule.cuts))]
-    ends = np.column_stack([rule.thresholds[:, j], rule.tops[:, j] if rule.ceilings is None else rule.ceilings[:, j]])
+def _write_criterion(
+    rule: SortingRule, j: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    c, never = (
+        rule.criteria[j],
+        [rule.condition(h, j) == "never" for h in range(len(rule.cuts))],
+    )
+    ends = np.column_stack(
+        [
+            rule.thresholds[:, j],
+            rule.tops[:, j] if rule.ceilings is None else rule.ceilings[:, j],
+        ]
+    )
     known = [*ends[np.isfinite(ends)], *(c.span or (-1e30, 1e30))]
-    low, high = (0, len(c.scale) - 1) if c.scale else (float(min(known)), float(max(known)))
+    low, high = (
+        (0, len(c.scale) - 1) if c.scale else (float(min(known)), float(max(known)))
+    )
     accepted: list[Any] = [
         None if no else pair if c.direction == "peak" else pair[0]
         for no, pair in zip(never, ends.clip(low, high).tolist(), strict=True)
@@ -129,37 +184,76 @@ def _write_criterion(rule: SortingRule, j: int) -> tuple[dict[str, Any], dict[st
     kind: dict[str, Any]
     if c.scale:
         if c.direction == "peak":
-            raise DataError(f"lincs has no single-peaked scale of words, which {c.name!r} is.")
-        kind = {"value_type": "enumerated", "ordered_values": list(map(str, c.scale[:: c.sign]))}
+            raise DataError(
+                f"lincs has no single-peaked scale of words, which {c.name!r} is."
+            )
+        kind = {
+            "value_type": "enumerated",
+            "ordered_values": list(map(str, c.scale[:: c.sign])),
+        }
         accepted = [None if x is None else c.show(x) for x in accepted]
     else:
-        direction = next(theirs for theirs, ours in _DIRECTIONS.items() if ours == c.direction)
-        kind = {"value_type": "real", "preference_direction": direction, "min_value": low, "max_value": high}
+        direction = next(
+            theirs for theirs, ours in _DIRECTIONS.items() if ours == c.direction
+        )
+        kind = {
+            "value_type": "real",
+            "preference_direction": direction,
+            "min_value": low,
+            "max_value": high,
+        }
     form = "intervals" if c.direction == "peak" else "thresholds"
     return {"name": str(c.name)} | kind, {"kind": form, form: accepted}
 
 
-def write_lincs(rule: SortingRule, problem: str | os.PathLike[str], model: str | os.PathLike[str]) -> None:
+def write_lincs(
+    rule: SortingRule, problem: str | os.PathLike[str], model: str | os.PathLike[str]
+) -> None:
     """Write a rule, such as a learner's `rule_`, as a lincs problem file and model file."""
     if rule.veto is not None:
-        raise DataError("lincs has no vetoes, so it could not sort cases as this rule does.")
-    criteria, accepted = zip(*(_write_criterion(rule, j) for j in range(len(rule.criteria))), strict=True)
+        raise DataError(
+            "lincs has no vetoes, so it could not sort cases as this rule does."
+        )
+    criteria, accepted = zip(
+        *(_write_criterion(rule, j) for j in range(len(rule.criteria))), strict=True
+    )
     coalitions: list[dict[str, Any]]
-    if not rule.interactions and not (rule.weights % 1).any() and rule.majorities[0] > 0 and rule.weights.sum() < 1e5:
+    if (
+        not rule.interactions
+        and not (rule.weights % 1).any()
+        and rule.majorities[0] > 0
+        and rule.weights.sum() < 1e5
+    ):
         coalitions = [
-            {"kind": "weights", "criterion_weights": (rule.weights / (np.ceil(x) - 0.5)).tolist()}
+            {
+                "kind": "weights",
+                "criterion_weights": (rule.weights / (np.ceil(x) - 0.5)).tolist(),
+            }
             for x in rule.majorities
         ]
     else:  # the families must not depend on the thresholds, or lincs would not find them nested
-        open_rule = replace(rule, thresholds=np.zeros_like(rule.thresholds), ceilings=None)
+        open_rule = replace(
+            rule, thresholds=np.zeros_like(rule.thresholds), ceilings=None
+        )
         coalitions = [
-            {"kind": "roots", "upset_roots": list(map(list, minimal_coalitions(open_rule, h)))}
+            {
+                "kind": "roots",
+                "upset_roots": list(map(list, minimal_coalitions(open_rule, h))),
+            }
             for h in range(len(rule.cuts))
         ]
     parts = (
-        {"criteria": list(criteria), "ordered_categories": [{"name": str(name)} for name in rule.categories]},
+        {
+            "criteria": list(criteria),
+            "ordered_categories": [{"name": str(name)} for name in rule.categories],
+        },
         {"accepted_values": list(accepted), "sufficient_coalitions": coalitions},
     )
     for path, kind, part in zip((problem, model), _KINDS, parts, strict=True):
         document = {"kind": kind, "format_version": 1} | part
-        write_text(path, yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None))
+        write_text(
+            path,
+            yaml.safe_dump(
+                document, sort_keys=False, allow_unicode=True, default_flow_style=None
+            ),
+        )

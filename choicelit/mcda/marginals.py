@@ -43,7 +43,11 @@ class Basis:
 
     def curve(self, steps: np.ndarray) -> BSpline:
         """The curve with these steps, or one for each of their columns."""
-        return BSpline(self._knots(self.breaks), np.insert(steps.cumsum(0), 0, 0, axis=0), self.degree)
+        return BSpline(
+            self._knots(self.breaks),
+            np.insert(steps.cumsum(0), 0, 0, axis=0),
+            self.degree,
+        )
 
     def design(self, x: np.ndarray) -> np.ndarray:
         """The matrix that takes the steps to the curve's values at `x`."""
@@ -53,25 +57,38 @@ class Basis:
     def slopes(self) -> np.ndarray:
         """The (pieces, degree, steps) map to the derivative's Bernstein coefficients, with each piece as the unit."""
         nodes = (1 - np.cos(np.pi * (np.arange(self.degree) + 0.5) / self.degree)) / 2
-        bernstein, curve = BPoly(np.eye(self.degree)[:, None], [0, 1])(nodes), self.curve(np.eye(self.size))
+        bernstein, curve = (
+            BPoly(np.eye(self.degree)[:, None], [0, 1])(nodes),
+            self.curve(np.eye(self.size)),
+        )
         maps = np.array(
-            [np.linalg.solve(bernstein, curve(a + (b - a) * nodes, 1) * (b - a)) for a, b in pairwise(self.breaks)]
+            [
+                np.linalg.solve(bernstein, curve(a + (b - a) * nodes, 1) * (b - a))
+                for a, b in pairwise(self.breaks)
+            ]
         )
         return np.where(np.abs(maps) > 1e-7, maps, 0)
 
     def least_slope(self, steps: np.ndarray) -> float:
         """The minimum of the derivative, which is at the end of a piece or where its own derivative is 0."""
         least = np.inf
-        for coefficients, width in zip(self.slopes @ steps, np.diff(self.breaks), strict=True):
+        for coefficients, width in zip(
+            self.slopes @ steps, np.diff(self.breaks), strict=True
+        ):
             slope = BPoly(coefficients[:, None], [0, 1])
-            turns = np.roots(PPoly.from_bernstein_basis(slope).derivative().c[:, 0]).real.clip(0, 1)
+            turns = np.roots(
+                PPoly.from_bernstein_basis(slope).derivative().c[:, 0]
+            ).real.clip(0, 1)
             least = min(least, slope(np.r_[0, 1, turns]).min() / width)
         return float(least)
 
     def roughness(self) -> tuple[np.ndarray, np.ndarray]:
         """Quadratic forms in the steps, for the mean squared slope and curvature, with all pieces counted as equal."""
         width = self.line(np.linspace(0, 1, len(self.breaks)))
-        bends = np.diff(np.diag(1 / width), axis=0) / np.sqrt((width[1:] + width[:-1]) / 2)[:, None]
+        bends = (
+            np.diff(np.diag(1 / width), axis=0)
+            / np.sqrt((width[1:] + width[:-1]) / 2)[:, None]
+        )
         return np.diag(1 / width), bends.T @ bends
 
 # %% ../../nbs/mcda/marginals.ipynb #4cd3d355
@@ -80,18 +97,41 @@ def rising(bases: Sequence[Basis], steps: Any, whole_line: bool = False) -> list
     import cvxpy as cp
 
     d = bases[0].degree - 1
-    maps = sparse.block_diag([sparse.coo_array(basis.slopes.reshape(-1, basis.size)) for basis in bases], format="csr")
+    maps = sparse.block_diag(
+        [sparse.coo_array(basis.slopes.reshape(-1, basis.size)) for basis in bases],
+        format="csr",
+    )
     pieces, constraints, total = maps.shape[0] // (d + 1), [], 0
-    squares = [(d // 2, 0), (d // 2, 1)] if d % 2 else [(d // 2, 0), (d // 2 - 1, 1)][: 1 + (d > 0 and not whole_line)]
-    for half, shift in squares:  # a sum of squares of this half degree, times t to the `shift`
+    squares = (
+        [(d // 2, 0), (d // 2, 1)]
+        if d % 2
+        else [(d // 2, 0), (d // 2 - 1, 1)][: 1 + (d > 0 and not whole_line)]
+    )
+    for (
+        half,
+        shift,
+    ) in squares:  # a sum of squares of this half degree, times t to the `shift`
         i, j = np.triu_indices(half + 1)
         if half == 0:
             gram: Any = cp.Variable((pieces, 1), nonneg=True)
-        elif half == 1:  # a 2 × 2 matrix needs only a second-order cone, and all pieces can share one constraint
+        elif (
+            half == 1
+        ):  # a 2 × 2 matrix needs only a second-order cone, and all pieces can share one constraint
             gram = cp.Variable((pieces, 3))
-            constraints.append(cp.SOC(gram @ np.array([1, 0, 1]), gram @ np.array([[1, 0], [0, 2], [-1, 0]]), axis=1))
+            constraints.append(
+                cp.SOC(
+                    gram @ np.array([1, 0, 1]),
+                    gram @ np.array([[1, 0], [0, 2], [-1, 0]]),
+                    axis=1,
+                )
+            )
         else:
-            gram = cp.vstack([cp.Variable((half + 1, half + 1), PSD=True)[i, j] for _ in range(pieces)])
+            gram = cp.vstack(
+                [
+                    cp.Variable((half + 1, half + 1), PSD=True)[i, j]
+                    for _ in range(pieces)
+                ]
+            )
         share = (2 - (i == j)) * comb(half, i) * comb(half, j) / comb(d, i + j + shift)
         total = total + gram @ (share[:, None] * np.eye(d + 1)[i + j + shift])
     return [*constraints, maps @ steps == cp.vec(total, order="C")]

@@ -22,10 +22,13 @@ def _first_profiles(search: Search) -> Candidate:
         first = np.unique(row, return_index=True)[1]
         for h in reversed(range(search.space.boundaries)):
             lower, upper = (
-                (np.cumsum(side) - side)[first] / max(side.sum(), 1) for side in (grades == h, grades == h + 1)
+                (np.cumsum(side) - side)[first] / max(side.sum(), 1)
+                for side in (grades == h, grades == h + 1)
             )
             separated = (lower + 1 - upper + 1e-9) * (row[first] <= most)
-            rule.cuts[h, j] = most = search.rng.choice(row[first], p=separated / separated.sum())
+            rule.cuts[h, j] = most = search.rng.choice(
+                row[first], p=separated / separated.sum()
+            )
     rule.cuts = search.space.confine(rule.cuts)
     return rule
 
@@ -55,20 +58,30 @@ def improve_profiles(
                 while start < m and row[ranked[start]] < now[h, j]:
                     start += 1
                 best, best_cut, best_end = 0.0, 0.0, start
-                for way in (1, -1):  # up, so that cases lose the criterion, or down, so that they gain it
+                for way in (
+                    1,
+                    -1,
+                ):  # up, so that cases lose the criterion, or down, so that they gain it
                     towards, away, good, all_ = h + (way < 0), h + (way > 0), 0.0, 0.0
                     for k in range(start, m) if way > 0 else range(start - 1, -1, -1):
                         i = ranked[k]
-                        flips = (lead[h, i] - way * weights[j] >= 0) != (lead[h, i] >= 0)
+                        flips = (lead[h, i] - way * weights[j] >= 0) != (
+                            lead[h, i] >= 0
+                        )
                         if grades[i] == towards and given[i] == away:
                             good, all_ = good + 1 + flips, all_ + 1  # V or W
                         elif grades[i] == away and given[i] == away:
                             all_ += 5 * flips  # Q
                         elif grades[i] == away and given[i] == towards:
                             all_ += 1  # R
-                        elif way * grades[i] <= way * towards and way * given[i] >= way * away:
+                        elif (
+                            way * grades[i] <= way * towards
+                            and way * given[i] >= way * away
+                        ):
                             good, all_ = good + 0.1, all_ + 1  # T
-                        beyond = row[ranked[k + way]] if 0 <= k + way < m else way * np.inf
+                        beyond = (
+                            row[ranked[k + way]] if 0 <= k + way < m else way * np.inf
+                        )
                         if row[i] >= most if way > 0 else row[i] < least:
                             break
                         if beyond != row[i] and good > best * all_:
@@ -101,7 +114,12 @@ def _auc(lead: np.ndarray, grades: np.ndarray) -> float:
 
 
 def evolve(
-    space: Space, objective: str, rng: np.random.Generator, rules: int = 10, rounds: int = 10, passes: int = 20
+    space: Space,
+    objective: str,
+    rng: np.random.Generator,
+    rules: int = 10,
+    rounds: int = 10,
+    passes: int = 20,
 ) -> Candidate:
     """The best rule by the `objective`, `"accuracy"` or `"auc"`. It stops early if one sorts every case rightly."""
     search, limits = Search(space, rng), np.array([space.slots.low, space.slots.high])
@@ -109,16 +127,32 @@ def evolve(
     best = None
     with progress("Improving the population", rules * rounds, "rule") as bar:
         for _ in range(rounds):
-            population += [_first_profiles(search) for _ in range(rules - len(population))]
+            population += [
+                _first_profiles(search) for _ in range(rules - len(population))
+            ]
             for rule in population:
                 rule.theta = space.best_weights(*search.coalitions(rule))
                 data = search.values, search.order, search.grades
-                improve_profiles(*data, rule.cuts, limits, rule.theta[:-2], search.margins(rule), passes, rng)
+                improve_profiles(
+                    *data,
+                    rule.cuts,
+                    limits,
+                    rule.theta[:-2],
+                    search.margins(rule),
+                    passes,
+                    rng,
+                )
                 if not (errors := search.errors(rule)):
                     return rule
-                rule.loss = errors if objective == "accuracy" else -_auc(search.margins(rule), search.grades)
+                rule.loss = (
+                    errors
+                    if objective == "accuracy"
+                    else -_auc(search.margins(rule), search.grades)
+                )
                 best = rule.copy() if best is None or rule.loss < best.loss else best
                 bar.update()
-            population = sorted(population, key=lambda rule: rule.loss)[: rules - rules // 2]
+            population = sorted(population, key=lambda rule: rule.loss)[
+                : rules - rules // 2
+            ]
     assert best is not None
     return best

@@ -26,30 +26,53 @@ class _Program:
 
     def __init__(self, space: Space, margin: Any = MARGIN, reach: float = 1.01) -> None:
         self.margin = margin
-        rows, self.counts = np.unique(np.vstack([space.cases.values, space.cases.grades]), axis=1, return_counts=True)
+        rows, self.counts = np.unique(
+            np.vstack([space.cases.values, space.cases.grades]),
+            axis=1,
+            return_counts=True,
+        )
         self.space, self.constraints, grades = space, [], rows[-1].astype(int)
-        self.levels, level = zip(*(np.unique(row, return_inverse=True) for row in rows[:-1]), strict=True)
+        self.levels, level = zip(
+            *(np.unique(row, return_inverse=True) for row in rows[:-1]), strict=True
+        )
         # A case must clear the boundary under its category, and fail the one over it.
-        under, over = np.flatnonzero(grades > 0), np.flatnonzero(grades < space.boundaries)
+        under, over = (
+            np.flatnonzero(grades > 0),
+            np.flatnonzero(grades < space.boundaries),
+        )
         case, h = np.append(under, over), np.append(grades[under] - 1, grades[over])
         self.stairs = [self._staircase(s) for s in range(len(space.slots.column))]
-        passes = [d[h, level[j][case]] for d, j in zip(self.stairs, space.slots.column, strict=True)]
+        passes = [
+            d[h, level[j][case]]
+            for d, j in zip(self.stairs, space.slots.column, strict=True)
+        ]
         for j in np.flatnonzero(space.slots.peaked):
             passes[j] -= self.stairs[j][2 * space.boundaries - 1 - h, level[j][case]]
 
-        self.right, self.majority = cp.Variable(len(grades), boolean=True), cp.Variable(bounds=[0, 1 + MARGIN])
-        lead, off = self._support(passes[: space.n]) - self.majority, 1 - self.right[case]
+        self.right, self.majority = (
+            cp.Variable(len(grades), boolean=True),
+            cp.Variable(bounds=[0, 1 + MARGIN]),
+        )
+        lead, off = (
+            self._support(passes[: space.n]) - self.majority,
+            1 - self.right[case],
+        )
         clears, fails = slice(len(under)), slice(len(under), None)
         excused: Any = 0  # whether a veto does the work of failing
         self.objective = self.counts @ self.right
         if space.veto:
-            room, excused = self._room(passes[space.n :]), cp.Variable(len(over), boolean=True)
+            room, excused = (
+                self._room(passes[space.n :]),
+                cp.Variable(len(over), boolean=True),
+            )
             self.constraints += [
                 room[clears] >= margin - (len(space.vetoers) + 2) * off[clears],
                 room[fails] <= 2 * (1 - excused),
             ]
             used = sum(1 - d[:, 0] for d in self.stairs[space.n :])
-            self.objective -= cp.sum(used) / (2 * len(space.vetoers) * space.boundaries + 1)  # under half a case in all
+            self.objective -= cp.sum(used) / (
+                2 * len(space.vetoers) * space.boundaries + 1
+            )  # under half a case in all
         self.constraints += [
             lead[clears] >= -reach * off[clears],
             lead[fails] <= -margin + reach * (off[fails] + excused),
@@ -57,24 +80,40 @@ class _Program:
 
     def _staircase(self, s: int) -> cp.Variable:
         """For each cut of a slot and each level, whether the level reaches the cut."""
-        slots, rows = self.space.slots, self.space.boundaries * (1 + self.space.slots.peaked[s])
+        slots, rows = (
+            self.space.slots,
+            self.space.boundaries * (1 + self.space.slots.peaked[s]),
+        )
         levels = self.levels[slots.column[s]]
         d = cp.Variable((rows, len(levels)), boolean=True)
-        self.constraints += [d >= (levels >= slots.high[:rows, s, None]), d <= (levels >= slots.low[:rows, s, None])]
+        self.constraints += [
+            d >= (levels >= slots.high[:rows, s, None]),
+            d <= (levels >= slots.low[:rows, s, None]),
+        ]
         self.constraints += [d[:, 1:] >= d[:, :-1]] if len(levels) > 1 else []
         self.constraints += [d[1:] <= d[:-1]] if rows > 1 else []
         return d
 
-    def _times(self, weight: cp.Expression, flag: cp.Expression, low: float, high: float) -> cp.Variable:
+    def _times(
+        self, weight: cp.Expression, flag: cp.Expression, low: float, high: float
+    ) -> cp.Variable:
         """The product of a bounded weight and zeros or ones, by linear constraints."""
         product = cp.Variable(flag.shape)
-        self.constraints += [product <= high * flag, product <= weight - low * (1 - flag)]
-        self.constraints += [product >= low * flag, product >= weight - high * (1 - flag)]
+        self.constraints += [
+            product <= high * flag,
+            product <= weight - low * (1 - flag),
+        ]
+        self.constraints += [
+            product >= low * flag,
+            product >= weight - high * (1 - flag),
+        ]
         return product
 
     def _support(self, passes: list[cp.Expression]) -> Any:
         n, k = self.space.n, min(self.space.k, self.space.n)
-        self.groups = [group for size in range(1, k + 1) for group in combinations(range(n), size)]
+        self.groups = [
+            group for size in range(1, k + 1) for group in combinations(range(n), size)
+        ]
         self.masses, support = cp.Variable(len(self.groups)), 0
         for t, group in enumerate(self.groups):
             flag, most = passes[group[0]], max(1, 2 ** (len(group) - 2))
@@ -89,9 +128,16 @@ class _Program:
             shapley <= self.space.shares[:, 1],
         ]
         if k == 2:  # no criterion may lose more to its pairs than it has
-            self.constraints.append(self.masses[:n] >= holds[:, n:] @ cp.neg(self.masses[n:]))
+            self.constraints.append(
+                self.masses[:n] >= holds[:, n:] @ cp.neg(self.masses[n:])
+            )
         elif k > 2:
-            inside = np.array([[set(g) <= set(members(c)) for g in self.groups] for c in range(1 << n)])
+            inside = np.array(
+                [
+                    [set(g) <= set(members(c)) for g in self.groups]
+                    for c in range(1 << n)
+                ]
+            )
             gains = [inside[c] & holds[j] for c in range(1 << n) for j in members(c)]
             self.constraints.append(np.array(gains) @ self.masses >= 0)
         return support
@@ -99,23 +145,47 @@ class _Program:
     def _room(self, passes: list[cp.Expression]) -> Any:
         """The veto's majority, less the weight of the objections."""
         space, binary = self.space, self.space.veto == "binary"
-        self.constraints += [self.stairs[space.n + s] >= self.stairs[j] for s, j in enumerate(space.vetoers)]
-        self.objections = cp.Constant(np.ones(len(passes))) if binary else cp.Variable(len(passes), bounds=[0, 1])
-        return 1 - sum(1 - d if binary else self._times(self.objections[s], 1 - d, 0, 1) for s, d in enumerate(passes))
+        self.constraints += [
+            self.stairs[space.n + s] >= self.stairs[j]
+            for s, j in enumerate(space.vetoers)
+        ]
+        self.objections = (
+            cp.Constant(np.ones(len(passes)))
+            if binary
+            else cp.Variable(len(passes), bounds=[0, 1])
+        )
+        return 1 - sum(
+            1 - d if binary else self._times(self.objections[s], 1 - d, 0, 1)
+            for s, d in enumerate(passes)
+        )
 
     def rule(self, margin: float) -> SortingRule:
         """The solver's answer."""
         space = self.space
-        cuts, theta = np.full_like(space.slots.low, np.inf), np.zeros(len(space.terms.side))
+        cuts, theta = (
+            np.full_like(space.slots.low, np.inf),
+            np.zeros(len(space.terms.side)),
+        )
         for s, (d, j) in enumerate(zip(self.stairs, space.slots.column, strict=True)):
-            cuts[: d.shape[0], s] = np.append(self.levels[j], np.inf)[(np.asarray(d.value) < 0.5).sum(1)]
+            cuts[: d.shape[0], s] = np.append(self.levels[j], np.inf)[
+                (np.asarray(d.value) < 0.5).sum(1)
+            ]
         theta[-2:] = np.asarray(self.majority.value) - margin / 2, 1 - margin / 2
         if space.veto:
             theta[len(space.blocks) : -2] = np.asarray(self.objections.value).clip(0)
         masses = np.asarray(self.masses.value).round(10)
-        groups = {group: m for group, m in zip(self.groups, masses.tolist(), strict=True) if m and len(group) > 1}
-        weights = masses[: space.n] - Capacity(masses[: space.n], groups).least_gain().clip(None, 0)
-        return space.rule(Candidate(space.confine(cuts), theta, np.ones(len(self.stairs))), Capacity(weights, groups))
+        groups = {
+            group: m
+            for group, m in zip(self.groups, masses.tolist(), strict=True)
+            if m and len(group) > 1
+        }
+        weights = masses[: space.n] - Capacity(
+            masses[: space.n], groups
+        ).least_gain().clip(None, 0)
+        return space.rule(
+            Candidate(space.confine(cuts), theta, np.ones(len(self.stairs))),
+            Capacity(weights, groups),
+        )
 
 
 _Status = highspy.HighsModelStatus
@@ -131,14 +201,17 @@ def _highs_model(data: dict[str, Any]) -> highspy.HighsLp:
     model.a_matrix_.value_ = matrix.data
     model.col_cost_ = data["c"]
     model.row_upper_ = data["b"]
-    model.row_lower_ = np.where(np.arange(model.num_row_) < data["dims"].zero, data["b"], -np.inf)
+    model.row_lower_ = np.where(
+        np.arange(model.num_row_) < data["dims"].zero, data["b"], -np.inf
+    )
     boolean = np.isin(np.arange(model.num_col_), data["bool_vars_idx"])
     lower = -np.inf if data.get("lower_bounds") is None else data["lower_bounds"]
     upper = np.inf if data.get("upper_bounds") is None else data["upper_bounds"]
     model.col_lower_ = np.where(boolean, 0, lower)
     model.col_upper_ = np.where(boolean, 1, upper)
     model.integrality_ = [
-        highspy.HighsVarType.kInteger if flag else highspy.HighsVarType.kContinuous for flag in boolean
+        highspy.HighsVarType.kInteger if flag else highspy.HighsVarType.kContinuous
+        for flag in boolean
     ]
     return model
 
@@ -169,7 +242,10 @@ def _solve(objective: Any, constraints: list, time_limit: float) -> highspy.High
 
 def _has_solution(solver: highspy.Highs) -> bool:
     ended_well = solver.getModelStatus() in (_Status.kOptimal, _Status.kTimeLimit)
-    return ended_well and solver.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
+    return (
+        ended_well
+        and solver.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
+    )
 
 
 def _widened(found: _Program) -> SortingRule:
@@ -185,13 +261,24 @@ def _widened(found: _Program) -> SortingRule:
 def beat(space: Space, right: int, time_limit: float) -> tuple[SortingRule | None, int]:
     """A rule that sorts more than `right` cases rightly, if one is found, and the most that any rule could."""
     program, cases = _Program(space), space.cases
-    solver = _solve(program.objective, [*program.constraints, program.counts @ program.right >= right + 1], time_limit)
+    solver = _solve(
+        program.objective,
+        [*program.constraints, program.counts @ program.right >= right + 1],
+        time_limit,
+    )
     status = solver.getModelStatus()
     if status == _Status.kInfeasible:
         return None, right
     if status not in (_Status.kOptimal, _Status.kTimeLimit):
-        raise ConvergenceError(f"The mixed-integer solver ended with the status {status.name!r}.")
+        raise ConvergenceError(
+            f"The mixed-integer solver ended with the status {status.name!r}."
+        )
     # HiGHS minimises, and leaves out the objective's constant, which is the price of all the vetoes.
-    most = max(right, math.floor(min(-solver.getInfo().mip_dual_bound + 1e-6, len(cases.grades))))
+    most = max(
+        right,
+        math.floor(min(-solver.getInfo().mip_dual_bound + 1e-6, len(cases.grades))),
+    )
     rule = _widened(program) if _has_solution(solver) else None
-    return rule if rule is not None and np.sum(rule.assign(cases.values) == cases.grades) > right else None, most
+    return rule if rule is not None and np.sum(
+        rule.assign(cases.values) == cases.grades
+    ) > right else None, most

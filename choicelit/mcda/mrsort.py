@@ -26,7 +26,12 @@ def _right(rule: SortingRule, cases: Cases) -> int:
 
 
 def _search(
-    cases: Cases, k: int, veto: str | None, limits: tuple, patience: int, rng: np.random.Generator
+    cases: Cases,
+    k: int,
+    veto: str | None,
+    limits: tuple,
+    patience: int,
+    rng: np.random.Generator,
 ) -> SortingRule:
     """Learn a rule without a veto, and then, if one is allowed, see whether it helps."""
     space = Space(cases, k, None, *limits)
@@ -59,11 +64,15 @@ class RuleLearner(Sorter):
     def from_rule(cls, rule: SortingRule) -> Self:
         """An estimator that holds a rule written by hand or read from lincs. Its probabilities are all 0 or 1."""
         sorter = cls()._adopt(rule, None)
-        return sorter.set_params(directions=sorter.directions_, categories=sorter.categories_)
+        return sorter.set_params(
+            directions=sorter.directions_, categories=sorter.categories_
+        )
 
     def _learn(self, cases: Cases) -> SortingRule:
         if self.method not in self._methods:
-            raise ValueError(f"method must be one of {self._methods}, not {self.method!r}.")
+            raise ValueError(
+                f"method must be one of {self._methods}, not {self.method!r}."
+            )
         self.__dict__.pop("optimality_gap_", None)
         k, limits, rng = (
             getattr(self, "k", 1),
@@ -71,7 +80,10 @@ class RuleLearner(Sorter):
             np.random.default_rng(self.random_state),
         )
         space = Space(cases, k, self.veto, *limits)
-        if self.method == "mip" and (size := len(cases.grades) * len(space.terms.need)) > MAX_PRODUCTS:
+        if (
+            self.method == "mip"
+            and (size := len(cases.grades) * len(space.terms.need)) > MAX_PRODUCTS
+        ):
             raise DataError(
                 f"The integer program would have {size:,} products of a case and a weight, and the limit is "
                 f"{MAX_PRODUCTS:,}. Use method='search'."
@@ -86,10 +98,18 @@ class RuleLearner(Sorter):
         rule = round_rule(rule, cases.values, space.fixed, space.shares)
         # A criterion that ends up unused keeps the direction that it came with.
         turned = ~rule.used & [
-            c.sign != given.sign for c, given in zip(rule.criteria, space.cases.criteria, strict=True)
+            c.sign != given.sign
+            for c, given in zip(rule.criteria, space.cases.criteria, strict=True)
         ]
-        criteria = tuple(c.reversed() if turn else c for c, turn in zip(rule.criteria, turned, strict=True))
-        return replace(rule, criteria=criteria, thresholds=rule.thresholds * np.where(turned, -1, 1))
+        criteria = tuple(
+            c.reversed() if turn else c
+            for c, turn in zip(rule.criteria, turned, strict=True)
+        )
+        return replace(
+            rule,
+            criteria=criteria,
+            thresholds=rule.thresholds * np.where(turned, -1, 1),
+        )
 
     def _evolve(self, space: Space, rng: np.random.Generator) -> SortingRule:
         raise NotImplementedError
@@ -98,7 +118,11 @@ class RuleLearner(Sorter):
         from choicelit.mcda.mip import beat
 
         cases, right = space.cases, _right(rule, space.cases)
-        better, most = (None, right) if right == len(cases.grades) else beat(space, right, self.time_limit)
+        better, most = (
+            (None, right)
+            if right == len(cases.grades)
+            else beat(space, right, self.time_limit)
+        )
         right = _right(rule := better or rule, cases)
         self.optimality_gap_ = max(most - right, 0) / len(cases.grades)
         if most > right:
@@ -109,7 +133,9 @@ class RuleLearner(Sorter):
         return rule
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"optimality_gap": getattr(self, "optimality_gap_", None)}
+        return super()._state() | {
+            "optimality_gap": getattr(self, "optimality_gap_", None)
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
         if (gap := state.pop("optimality_gap", None)) is not None:
@@ -138,7 +164,10 @@ class MRSort(RuleLearner):
 
     def __init__(
         self,
-        directions: Mapping[Any, str | Sequence[Any]] | Sequence[str] | str | None = None,
+        directions: Mapping[Any, str | Sequence[Any]]
+        | Sequence[str]
+        | str
+        | None = None,
         categories: Sequence[Any] | None = None,
         *,
         method: str = "search",
@@ -150,12 +179,24 @@ class MRSort(RuleLearner):
         time_limit: float = 60.0,
         random_state: int | None = None,
     ) -> None:
-        self.directions, self.categories, self.method, self.veto = directions, categories, method, veto
-        self.thresholds, self.weights, self.patience, self.objective = thresholds, weights, patience, objective
+        self.directions, self.categories, self.method, self.veto = (
+            directions,
+            categories,
+            method,
+            veto,
+        )
+        self.thresholds, self.weights, self.patience, self.objective = (
+            thresholds,
+            weights,
+            patience,
+            objective,
+        )
         self.time_limit, self.random_state = time_limit, random_state
 
     def _learn(self, cases: Cases) -> SortingRule:
-        allowed = ("accuracy", "auc") if self.method == "metaheuristic" else ("accuracy",)
+        allowed = (
+            ("accuracy", "auc") if self.method == "metaheuristic" else ("accuracy",)
+        )
         if self.objective not in allowed:
             raise ValueError(
                 f"With method={self.method!r}, objective must be one of {allowed}, not {self.objective!r}."
@@ -166,5 +207,7 @@ class MRSort(RuleLearner):
         from choicelit.mcda.metaheuristic import evolve
 
         if space.veto or space.slots.peaked.any():
-            raise ValueError("Sobrie's metaheuristic has no vetoes or single-peaked criteria. Use method='search'.")
+            raise ValueError(
+                "Sobrie's metaheuristic has no vetoes or single-peaked criteria. Use method='search'."
+            )
         return space.rule(evolve(space, self.objective, rng))

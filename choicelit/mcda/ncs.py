@@ -24,7 +24,10 @@ class NCS(Interacting, RuleLearner):
 
     def __init__(
         self,
-        directions: Mapping[Any, str | Sequence[Any]] | Sequence[str] | str | None = None,
+        directions: Mapping[Any, str | Sequence[Any]]
+        | Sequence[str]
+        | str
+        | None = None,
         categories: Sequence[Any] | None = None,
         *,
         k: int = 2,
@@ -36,6 +39,12 @@ class NCS(Interacting, RuleLearner):
         time_limit: float = 60.0,
         random_state: int | None = None,
     ) -> None:
-        self.directions, self.categories, self.k, self.method, self.veto = directions, categories, k, method, veto
+        self.directions, self.categories, self.k, self.method, self.veto = (
+            directions,
+            categories,
+            k,
+            method,
+            veto,
+        )
         self.thresholds, self.weights, self.patience = thresholds, weights, patience
         self.time_limit, self.random_state = time_limit, random_state

@@ -45,7 +45,9 @@ def directions_as_given() -> Iterator[None]:
 
 
 def _declared(cases: Cases) -> np.ndarray:
-    return np.isinf(cases.sureness) & [criterion.direction != "peak" for criterion in cases.criteria]
+    return np.isinf(cases.sureness) & [
+        criterion.direction != "peak" for criterion in cases.criteria
+    ]
 
 
 def _agreement(cases: Cases) -> float:
@@ -54,7 +56,9 @@ def _agreement(cases: Cases) -> float:
     declared = _declared(cases)
     if not declared.any():
         return 0.0
-    if declared.all() and len(cases.grades) <= _FEW_CASES:  # too few for a regression, but dominance may be unanimous
+    if (
+        declared.all() and len(cases.grades) <= _FEW_CASES
+    ):  # too few for a regression, but dominance may be unanimous
         dominates = (cases.values[:, :, None] >= cases.values[:, None]).all(0)
         lead = np.sign(cases.grades[:, None] - cases.grades)[dominates]
         if np.abs(lead.sum()) == np.count_nonzero(lead) >= 3:
@@ -63,7 +67,13 @@ def _agreement(cases: Cases) -> float:
     others = np.flatnonzero(np.isfinite(cases.sureness))
     criteria = tuple(cases.criteria[j] for j in (declared.argmax(), *others))
     return float(
-        slopes(replace(cases, criteria=criteria, values=np.vstack([combined, cases.values[others]])))["t"].iloc[0]
+        slopes(
+            replace(
+                cases,
+                criteria=criteria,
+                values=np.vstack([combined, cases.values[others]]),
+            )
+        )["t"].iloc[0]
     )
 
 
@@ -89,9 +99,13 @@ def _separating_score(cases: Cases) -> np.ndarray:
     ranks = stats.rankdata(cases.values[monotone], axis=1).T / len(cases.grades)
     ranks -= ranks.mean(0)
     grade = np.unique(cases.grades, return_inverse=True)[1]
-    means = np.array([ranks[grade == each].mean(0) for each in range(grade.max() + 1)])[grade]
+    means = np.array([ranks[grade == each].mean(0) for each in range(grade.max() + 1)])[
+        grade
+    ]
     within = (ranks - means).T @ (ranks - means) / (len(ranks) - grade.max() - 1)
-    strengths, directions = linalg.eigh(means.T @ means, within + 1e-4 * np.eye(len(within)))
+    strengths, directions = linalg.eigh(
+        means.T @ means, within + 1e-4 * np.eye(len(within))
+    )
     on_a_line = strengths[:-1].sum() < strengths[-1] / 4
     return ranks @ directions[:, -1] * on_a_line
 
@@ -99,24 +113,40 @@ def _separating_score(cases: Cases) -> np.ndarray:
 def refuse_scrambled(cases: Cases, remedy: str) -> None:
     """Raise a `DataError` that gives the `remedy`, if the grades of the `cases` clearly lie in another order."""
     cases = sample_of(cases)
-    present, grade, sizes = np.unique(cases.grades, return_inverse=True, return_counts=True)
+    present, grade, sizes = np.unique(
+        cases.grades, return_inverse=True, return_counts=True
+    )
     criteria = sum(criterion.direction != "peak" for criterion in cases.criteria)
     if len(present) < 3 or not criteria or len(grade) <= 2 * (criteria + len(present)):
         return
     means = np.bincount(grade, _separating_score(cases)) / sizes
     lower, higher = np.triu_indices(len(present), 1)
-    rises = (means[higher] - means[lower]) / np.sqrt(1 / sizes[higher] + 1 / sizes[lower])
-    chance = _LIKELY + np.sqrt(criteria + len(present))  # the score was chosen to set the grades apart
+    rises = (means[higher] - means[lower]) / np.sqrt(
+        1 / sizes[higher] + 1 / sizes[lower]
+    )
+    chance = _LIKELY + np.sqrt(
+        criteria + len(present)
+    )  # the score was chosen to set the grades apart
     if rises.max() > chance and rises.min() < -chance:
         seen = [cases.categories[each] for each in present[np.argsort(means)]]
-        raise DataError(f"The criteria put the grades in the order {some(seen, 12)}, or its reverse. {remedy}")
+        raise DataError(
+            f"The criteria put the grades in the order {some(seen, 12)}, or its reverse. {remedy}"
+        )
 
 
 def refuse_ranks(cases: Cases, scores: np.ndarray, heading: Any) -> None:
     """Raise a `DataError` if the `scores` in the column `heading` may be ranks in which 1 is best."""
     distinct = len(np.unique(scores)) == len(scores)
-    places = distinct and not (scores % 1).any() and scores.min() >= 1 and scores.max() <= 2 * len(scores)
-    with_ties = any(np.array_equal(scores, stats.rankdata(scores, ties)) for ties in ("min", "average"))
+    places = (
+        distinct
+        and not (scores % 1).any()
+        and scores.min() >= 1
+        and scores.max() <= 2 * len(scores)
+    )
+    with_ties = any(
+        np.array_equal(scores, stats.rankdata(scores, ties))
+        for ties in ("min", "average")
+    )
     named = any(word in loose(heading) for word in ("rank", "place", "position"))
     if (places or with_ties or named) and _agreement(cases) < _LIKELY:
         raise DataError(

@@ -30,19 +30,40 @@ def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
             np.arange(len(used)) + 0.8 * ((h + 0.5) / boundaries - 0.5),
             rule.votes(values, h)[0][used].mean(1),
         )
-        bars = ax.barh(place, passing, 0.75 / boundaries, label=literal(category), color=PALETTE[h % len(PALETTE)])
-        ax.bar_label(bars, [literal(rule.condition(h, j)) for j in used], padding=3, fontsize=9)
-    ax.set_yticks(range(len(used)), [f"{literal(rule.names[j])} ({shares[j]:.0%})" for j in used])
-    ax.set(xlabel="Share of cases that meet the condition", ylabel="Criterion (share of the weight)")
+        bars = ax.barh(
+            place,
+            passing,
+            0.75 / boundaries,
+            label=literal(category),
+            color=PALETTE[h % len(PALETTE)],
+        )
+        ax.bar_label(
+            bars, [literal(rule.condition(h, j)) for j in used], padding=3, fontsize=9
+        )
+    ax.set_yticks(
+        range(len(used)), [f"{literal(rule.names[j])} ({shares[j]:.0%})" for j in used]
+    )
+    ax.set(
+        xlabel="Share of cases that meet the condition",
+        ylabel="Criterion (share of the weight)",
+    )
     ax.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6), ylim=(len(used) - 0.4, -0.6))
-    ax.legend(title="Condition for", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(
+        title="Condition for", frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+    )
     return ax
 
 
 def plot_weights(rule: SortingRule, ax: Axes | None = None) -> Axes:
     """Each criterion's share of the weight. With interactions, its Shapley value, and each pair's index."""
-    rows = [(literal(name), share) for name, share in zip(rule.names, rule.capacity.shapley(), strict=True)]
-    rows, index = sorted(rows, key=lambda row: -row[1]), np.triu(rule.capacity.interaction_indices(rule.names))
+    rows = [
+        (literal(name), share)
+        for name, share in zip(rule.names, rule.capacity.shapley(), strict=True)
+    ]
+    rows, index = (
+        sorted(rows, key=lambda row: -row[1]),
+        np.triu(rule.capacity.interaction_indices(rule.names)),
+    )
     pairs = [
         (f"{literal(rule.names[a])} & {literal(rule.names[b])}", index[a, b])
         for a, b in np.argwhere(np.abs(index) > 1e-9)
@@ -51,9 +72,19 @@ def plot_weights(rule: SortingRule, ax: Axes | None = None) -> Axes:
     ax = axes(ax, size=(6.4, 0.9 + 0.28 * len(rows)))
     names, shares = zip(*rows, strict=True)
     colours = [PALETTE[k >= len(rule.names)] for k in range(len(rows))]
-    ax.bar_label(ax.barh(range(len(rows)), shares, color=colours), fmt="{:.0%}", padding=3, fontsize=9)
+    ax.bar_label(
+        ax.barh(range(len(rows)), shares, color=colours),
+        fmt="{:.0%}",
+        padding=3,
+        fontsize=9,
+    )
     ax.set_yticks(range(len(rows)), names)
-    ax.set(xlabel="Shapley value, or interaction index" if pairs else "Share of the weight", xmargin=0.15)
+    ax.set(
+        xlabel="Shapley value, or interaction index"
+        if pairs
+        else "Share of the weight",
+        xmargin=0.15,
+    )
     ax.yaxis.set_inverted(True)
     return ax
 
@@ -61,18 +92,34 @@ def plot_weights(rule: SortingRule, ax: Axes | None = None) -> Axes:
 def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) -> Axes:
     """The thesis's picture: an axis for each criterion, best at the top, crossed by the thresholds and some `cases`."""
     n, ax = len(rule.criteria), axes(ax, size=(2.4 + 0.95 * len(rule.criteria), 3.8))
-    values, names = (np.empty((n, 0)), pd.Index([])) if cases is None else rule.read(cases)
+    values, names = (
+        (np.empty((n, 0)), pd.Index([])) if cases is None else rule.read(cases)
+    )
     if len(names) > 6:
-        raise DataError(f"plot_profiles can draw up to 6 cases, not {len(names):,}. For many, use plot_rule.")
+        raise DataError(
+            f"plot_profiles can draw up to 6 cases, not {len(names):,}. For many, use plot_rule."
+        )
     cuts, ends = np.where(rule.capacity.used, rule.cuts, np.nan), np.empty((2, n))
     for j, c in enumerate(rule.criteria):
         span = (0, len(c.scale) - 1) if c.scale else c.span or ()
-        seen = np.r_[c.sign * np.array(span), values[j], cuts[:, j], rule.tops[:, j], rule.floors[:, j]]
-        ends[:, j] = np.quantile(seen[np.isfinite(seen)] if np.isfinite(seen).any() else [0], [0, 1])
+        seen = np.r_[
+            c.sign * np.array(span),
+            values[j],
+            cuts[:, j],
+            rule.tops[:, j],
+            rule.floors[:, j],
+        ]
+        ends[:, j] = np.quantile(
+            seen[np.isfinite(seen)] if np.isfinite(seen).any() else [0], [0, 1]
+        )
         ax.plot([j, j], [0, 1], color="0.75", linewidth=1, zorder=0)
-        for end, place, side in zip(ends[:, j], (-0.03, 1.03), ("top", "bottom"), strict=True):
+        for end, place, side in zip(
+            ends[:, j], (-0.03, 1.03), ("top", "bottom"), strict=True
+        ):
             text = c.show(c.sign * end) if c.scale else f"{c.sign * end + 0.0:.4g}"
-            ax.text(j, place, literal(text), ha="center", va=side, fontsize=8, color="0.4")
+            ax.text(
+                j, place, literal(text), ha="center", va=side, fontsize=8, color="0.4"
+            )
 
     def height(row: np.ndarray) -> np.ndarray:
         return ((row - ends[0]) / np.ptp(ends, axis=0).clip(1e-300)).clip(0, 1)
@@ -80,10 +127,19 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
     for h, category in enumerate(rule.categories[1:]):
         colour, drawn = PALETTE[h % len(PALETTE)], ~np.isnan(cuts[h])
         ax.plot(
-            np.flatnonzero(drawn), height(cuts[h])[drawn], "o-", color=colour, label=f"needed for {literal(category)}"
+            np.flatnonzero(drawn),
+            height(cuts[h])[drawn],
+            "o-",
+            color=colour,
+            label=f"needed for {literal(category)}",
         )
         for j in np.flatnonzero(drawn).tolist():
-            box = {"boxstyle": "square,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.8}
+            box = {
+                "boxstyle": "square,pad=0.1",
+                "fc": "white",
+                "ec": "none",
+                "alpha": 0.8,
+            }
             text, point = literal(rule.condition(h, j)), (j, height(cuts[h])[j])
             ax.annotate(
                 text,
@@ -94,7 +150,10 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
                 color=colour,
                 bbox=box,
             )
-        for row, marker, label in ((rule.tops[h], "v", "upper limit"), (rule.floors[h], "x", "veto")):
+        for row, marker, label in (
+            (rule.tops[h], "v", "upper limit"),
+            (rule.floors[h], "x", "veto"),
+        ):
             if (finite := np.isfinite(row)).any():
                 ax.plot(
                     np.flatnonzero(finite),
@@ -107,9 +166,18 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
                 )
     for k, (name, case) in enumerate(zip(names, values.T, strict=True)):
         colour = PALETTE[(len(cuts) + k) % len(PALETTE)]
-        ax.plot(height(case), "sD^P*h"[k] + "--", color=colour, linewidth=1, markersize=4, label=literal(name))
+        ax.plot(
+            height(case),
+            "sD^P*h"[k] + "--",
+            color=colour,
+            linewidth=1,
+            markersize=4,
+            label=literal(name),
+        )
     ax.set_xticks(
-        range(n), [literal(name) for name in rule.names], rotation=30 * (max(len(str(x)) for x in rule.names) > 11)
+        range(n),
+        [literal(name) for name in rule.names],
+        rotation=30 * (max(len(str(x)) for x in rule.names) > 11),
     )
     ax.set(yticks=[], ylim=(-0.12, 1.12), xlim=(-0.4, n - 0.4), ylabel="Better upwards")
     ax.spines[["left", "bottom"]].set_visible(False)
@@ -118,12 +186,22 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
 
 # %% ../../nbs/mcda/plots.ipynb #ad6a425a
 def plot_marginal(
-    function: ValueFunction, criterion: Hashable, label: str | None = None, ax: Axes | None = None
+    function: ValueFunction,
+    criterion: Hashable,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """One criterion's marginal value over its range."""
     function.marginal(criterion, 0)  # refuses an unknown name
-    ax, c = axes(ax, size=(3.6, 2.8)), function.criteria[function.names.index(criterion)]
-    x = np.arange(len(c.scale)) if c.scale else np.quantile(c.span or (0, 1), np.linspace(0, 1, 301))
+    ax, c = (
+        axes(ax, size=(3.6, 2.8)),
+        function.criteria[function.names.index(criterion)],
+    )
+    x = (
+        np.arange(len(c.scale))
+        if c.scale
+        else np.quantile(c.span or (0, 1), np.linspace(0, 1, 301))
+    )
     ax.plot(x, function.marginal(criterion, x), "o-" if c.scale else "-", label=label)
     if c.scale:
         ax.set_xticks(x, [literal(word) for word in c.scale])
@@ -133,14 +211,20 @@ def plot_marginal(
     return ax
 
 
-def plot_marginals(function: ValueFunction, panels: Sequence[Axes] | None = None) -> list[Axes]:
+def plot_marginals(
+    function: ValueFunction, panels: Sequence[Axes] | None = None
+) -> list[Axes]:
     """Every criterion's marginal value, in a panel each, on one scale."""
     n = len(function.criteria)
     if panels is None:
         columns, rows = -(-n // -(-n // 5)), -(-n // 5)
-        figure = plt.figure(figsize=(0.6 + 1.9 * columns, 2.2 * rows), layout="constrained")
+        figure = plt.figure(
+            figsize=(0.6 + 1.9 * columns, 2.2 * rows), layout="constrained"
+        )
         panels = [first := figure.add_subplot(rows, columns, 1)]
-        panels += [figure.add_subplot(rows, columns, k + 1, sharey=first) for k in range(1, n)]
+        panels += [
+            figure.add_subplot(rows, columns, k + 1, sharey=first) for k in range(1, n)
+        ]
     for name, ax in zip(function.names, panels, strict=True):
         plot_marginal(function, name, ax=ax)
         if (place := ax.get_subplotspec()) and not place.is_first_col():
@@ -153,7 +237,10 @@ def plot_breakdown(function: Scoring, cases: Any, ax: Axes | None = None) -> Axe
     table = function.breakdown(cases)
     if len(table) > 40:
         raise DataError(f"plot_breakdown can draw up to 40 cases, not {len(table):,}.")
-    order, parts = np.argsort(-function.weights.to_numpy(), kind="stable"), table.to_numpy()
+    order, parts = (
+        np.argsort(-function.weights.to_numpy(), kind="stable"),
+        table.to_numpy(),
+    )
     groups = [(literal(table.columns[j]), parts[:, j]) for j in order[:6]] + [
         ("others", parts[:, order[6:]].sum(1))
     ] * (len(order) > 6)
@@ -163,16 +250,35 @@ def plot_breakdown(function: Scoring, cases: Any, ax: Axes | None = None) -> Axe
         np.zeros(len(table)),
     )
     for (name, width), colour in zip(groups, (*PALETTE[:6], "0.7"), strict=False):
-        bars = ax.barh(place, width, left=left, label=name, color=colour, edgecolor="white", linewidth=0.5)
+        bars = ax.barh(
+            place,
+            width,
+            left=left,
+            label=name,
+            color=colour,
+            edgecolor="white",
+            linewidth=0.5,
+        )
         left = left + width
     ax.bar_label(
-        bars, [f"{total:.2f}" for total in left], padding=3, fontsize=9, bbox={"fc": "white", "ec": "none", "pad": 1}
+        bars,
+        [f"{total:.2f}" for total in left],
+        padding=3,
+        fontsize=9,
+        bbox={"fc": "white", "ec": "none", "pad": 1},
     )
-    for category, threshold in zip(function.categories[1:], function.thresholds, strict=True):
+    for category, threshold in zip(
+        function.categories[1:], function.thresholds, strict=True
+    ):
         if 0 <= threshold <= 1:
             ax.axvline(threshold, color="black", linewidth=1, linestyle="--")
             ax.text(
-                threshold, 1, f" {literal(category)} →", transform=ax.get_xaxis_transform(), va="bottom", fontsize=9
+                threshold,
+                1,
+                f" {literal(category)} →",
+                transform=ax.get_xaxis_transform(),
+                va="bottom",
+                fontsize=9,
             )
     ax.set_yticks(place, [literal(name) for name in table.index])
     ax.set(xlabel="Value", xlim=(0, 1.08), ylim=(len(table) - 0.4, -0.6))

@@ -32,9 +32,16 @@ def _clarabel(problem: cp.Problem) -> None:
     data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
     settings, stop = clarabel.DefaultSettings(), threading.Event()
     settings.verbose, settings.direct_solve_method = False, "qdldl"
-    quadratic = sparse.triu(data.get("P", sparse.csc_array(2 * data["c"].shape))).tocsc()
+    quadratic = sparse.triu(
+        data.get("P", sparse.csc_array(2 * data["c"].shape))
+    ).tocsc()
     solver = clarabel.DefaultSolver(
-        quadratic, data["c"], data["A"], data["b"], dims_to_solver_cones(data["dims"]), settings
+        quadratic,
+        data["c"],
+        data["A"],
+        data["b"],
+        dims_to_solver_cones(data["dims"]),
+        settings,
     )
     solver.set_termination_callback(lambda _: stop.is_set())
     problem.unpack_results(stoppable(solver.solve, stop.set), chain, inverse)
@@ -46,40 +53,67 @@ def solve(problem: cp.Problem, may_be_infeasible: bool = False) -> bool:
         with ignoring("Solution may be inaccurate"):  # it is still good to five digits
             _clarabel(problem)
     except cp.SolverError as error:
-        raise ConvergenceError(f"The solver failed. Try a lower degree, or fewer pieces. {error}") from error
+        raise ConvergenceError(
+            f"The solver failed. Try a lower degree, or fewer pieces. {error}"
+        ) from error
     if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         return True
-    if may_be_infeasible and problem.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
+    if may_be_infeasible and problem.status in (
+        cp.INFEASIBLE,
+        cp.INFEASIBLE_INACCURATE,
+    ):
         return False
-    raise ConvergenceError(f"The solver ended with the status {problem.status!r}. Try a lower degree, or fewer pieces.")
+    raise ConvergenceError(
+        f"The solver ended with the status {problem.status!r}. Try a lower degree, or fewer pieces."
+    )
 
 
 class Program:
     """The monotone value functions with weights that add up to 1. `design` is extended by the thresholds."""
 
-    def __init__(self, bases: Sequence[Basis], design: Any, said: Statements, whole_line: bool = False) -> None:
+    def __init__(
+        self,
+        bases: Sequence[Basis],
+        design: Any,
+        said: Statements,
+        whole_line: bool = False,
+    ) -> None:
         if said.essential.sum() > MAX_STATEMENTS:
             raise DataError(
                 f"The examples make {said.essential.sum():,} statements, and this method takes {MAX_STATEMENTS:,}. Use "
                 "method='smooth'."
             )
         self.bases, self.said, self.theta = bases, said, cp.Variable(design.shape[1])
-        self.steps, self.thresholds = self.theta[said.thresholds :], self.theta[: said.thresholds]
-        self.differences, self.tied = said.differences[said.essential], said.tied[said.essential]
+        self.steps, self.thresholds = (
+            self.theta[said.thresholds :],
+            self.theta[: said.thresholds],
+        )
+        self.differences, self.tied = (
+            said.differences[said.essential],
+            said.tied[said.essential],
+        )
         self.leads = (self.differences @ design) @ self.theta
         self.valid = [*rising(bases, self.steps, whole_line), cp.sum(self.steps) == 1]
-        self.valid += [self.thresholds[1:] >= self.thresholds[:-1]] if said.thresholds > 1 else []
+        self.valid += (
+            [self.thresholds[1:] >= self.thresholds[:-1]] if said.thresholds > 1 else []
+        )
         self.valid += [cp.abs(self.thresholds - 0.5) <= 1] if said.thresholds else []
 
     def holding(self, leads: Any, margin: Any) -> list[Any]:
         """Constraints under which the function is valid, and the statements hold with these leads."""
-        return [*self.valid, leads[~self.tied] >= margin, *([leads[self.tied] == 0] if self.tied.any() else [])]
+        return [
+            *self.valid,
+            leads[~self.tied] >= margin,
+            *([leads[self.tied] == 0] if self.tied.any() else []),
+        ]
 
     def widest_margin(self) -> np.ndarray:
         """The function under which the weakest statement holds best."""
         margin: Any = cp.Variable()
         if (
-            not solve(cp.Problem(cp.Maximize(margin), self.holding(self.leads, margin)), True)
+            not solve(
+                cp.Problem(cp.Maximize(margin), self.holding(self.leads, margin)), True
+            )
             or not margin.value > STRICT
         ):
             raise DataError(
@@ -92,16 +126,37 @@ class Program:
         """The optimum that the `method` picks."""
         error: Any = cp.Variable(self.said.cases, nonneg=method == "uta")
         of_errors = self.differences[:, : self.said.cases]
-        total, holding = cp.norm1(error), self.holding(self.leads + of_errors @ error, margin)
-        if not solve(problem := cp.Problem(cp.Minimize(total), holding), may_be_infeasible=True):
-            raise DataError("The preferences run in a circle, which no errors can mend. Use method='smooth'.")
+        total, holding = (
+            cp.norm1(error),
+            self.holding(self.leads + of_errors @ error, margin),
+        )
+        if not solve(
+            problem := cp.Problem(cp.Minimize(total), holding), may_be_infeasible=True
+        ):
+            raise DataError(
+                "The preferences run in a circle, which no errors can mend. Use method='smooth'."
+            )
         if method == "slack":
             return np.array(self.theta.value)
         if method == "acuta":
-            slopes = linalg.block_diag(*(b.curve(np.eye(b.size))(_inside(b), 1) for b in self.bases)) @ self.steps
-            leads = self.leads + of_errors @ np.where(np.abs(error.value) > 1e-9, error.value, 0)
-            logs = cp.sum(cp.log(leads[~self.tied] / margin)) + cp.sum(cp.log(slopes + 1e-6))
-            solve(cp.Problem(cp.Maximize(logs / (len(self.tied) + slopes.size)), self.holding(leads, 0)))
+            slopes = (
+                linalg.block_diag(
+                    *(b.curve(np.eye(b.size))(_inside(b), 1) for b in self.bases)
+                )
+                @ self.steps
+            )
+            leads = self.leads + of_errors @ np.where(
+                np.abs(error.value) > 1e-9, error.value, 0
+            )
+            logs = cp.sum(cp.log(leads[~self.tied] / margin)) + cp.sum(
+                cp.log(slopes + 1e-6)
+            )
+            solve(
+                cp.Problem(
+                    cp.Maximize(logs / (len(self.tied) + slopes.size)),
+                    self.holding(leads, 0),
+                )
+            )
             return np.array(self.theta.value)
         weights = linalg.block_diag(*(np.ones(basis.size) for basis in self.bases))
         aims, aim, found = (
@@ -110,7 +165,8 @@ class Program:
             [],
         )
         problem = cp.Problem(
-            cp.Maximize(aim @ self.steps), [*holding, total <= np.array(problem.value) * (1 + 1e-4) + margin / 100]
+            cp.Maximize(aim @ self.steps),
+            [*holding, total <= np.array(problem.value) * (1 + 1e-4) + margin / 100],
         )
         with progress("Exploring the optima", len(aims), "program") as bar:
             for aim.value in aims:
@@ -123,7 +179,10 @@ class Program:
 def _inside(basis: Basis) -> np.ndarray:
     """As many points in each piece as the derivative has coefficients."""
     return (
-        basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * (np.arange(basis.degree) + 0.5) / basis.degree
+        basis.breaks[:-1, None]
+        + np.diff(basis.breaks)[:, None]
+        * (np.arange(basis.degree) + 0.5)
+        / basis.degree
     ).ravel()
 
 # %% ../../nbs/mcda/programs.ipynb #5753d322
@@ -136,13 +195,22 @@ def quadratic_step(
     demands: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Any:
     """The best step from `theta`. `demands` are rows to make positive and rows to make 0; None if they cannot be."""
-    scale, free = max(np.abs(theta).sum(), 1), len(theta) - sum(basis.size for basis in bases)
+    scale, free = (
+        max(np.abs(theta).sum(), 1),
+        len(theta) - sum(basis.size for basis in bases),
+    )
     step = cp.Variable(len(theta))
     constraints = rising(bases, (point := theta / scale + step)[free:], whole_line)
     if demands is not None:
-        constraints += [demands[0] @ point >= 0.05 / scale, *([demands[1] @ point == 0] if len(demands[1]) else [])]
+        constraints += [
+            demands[0] @ point >= 0.05 / scale,
+            *([demands[1] @ point == 0] if len(demands[1]) else []),
+        ]
     size = max(scale**2 * hessian.diagonal().mean() / 1e4, 1)
-    model = cp.quad_form(step, hessian * scale**2 / 2 / size, assume_PSD=True) + (gradient * scale / size) @ step
+    model = (
+        cp.quad_form(step, hessian * scale**2 / 2 / size, assume_PSD=True)
+        + (gradient * scale / size) @ step
+    )
     return (
         scale * np.array(step.value)
         if solve(cp.Problem(cp.Minimize(model), constraints), demands is not None)

@@ -35,20 +35,36 @@ def _changes(rule: SortingRule, h: int, up: bool) -> list[_Change]:
         edges = []  # where it lies, as it is written, whether the good side is above, and whether that includes it
         if rule.capacity.used[j] and rule.condition(h, j) != "never":
             edges.append((rule.cuts[h, j], rule.thresholds[h, j], True, True))
-            edges += [] if rule.ceilings is None else [(rule.tops[h, j], rule.ceilings[h, j], False, True)]
-        edges += [] if rule.veto is None else [(rule.floors[h, j], rule.veto.thresholds[h, j], True, False)]
+            edges += (
+                []
+                if rule.ceilings is None
+                else [(rule.tops[h, j], rule.ceilings[h, j], False, True)]
+            )
+        edges += (
+            []
+            if rule.veto is None
+            else [(rule.floors[h, j], rule.veto.thresholds[h, j], True, False)]
+        )
         for edge, written, good_above, inclusive in edges:
             if math.isinf(edge):
                 continue
             rises, reaches = good_above == up, inclusive == up
-            target = edge if reaches else math.nextafter(edge, math.inf if rises else -math.inf)
+            target = (
+                edge
+                if reaches
+                else math.nextafter(edge, math.inf if rises else -math.inf)
+            )
             if c.scale:
                 target = math.ceil(target) if rises else math.floor(target)
                 written, reaches = c.sign * target, True
                 if not 0 <= written < len(c.scale):
                     continue
             symbol = ("<>", "≤≥")[reaches][rises == (c.sign > 0)]
-            found.append(_Change(j, target, rises, printable(f"{c.name} {symbol} {c.show(written)}")))
+            found.append(
+                _Change(
+                    j, target, rises, printable(f"{c.name} {symbol} {c.show(written)}")
+                )
+            )
     return found
 
 
@@ -59,21 +75,36 @@ def _smallest(rule: SortingRule, values: np.ndarray, h: int, up: bool) -> list[s
     j, target, rises, words = (np.array(field) for field in zip(*changes, strict=True))
     spread = np.array([(np.ptp(c.span) if c.span else 0) or 1 for c in rule.criteria])
     distance = (target[:, None] - values[j]) * np.where(rises, 1, -1)[:, None]
-    distance = np.where(distance > 0, distance / spread[j, None], np.inf)  # (changes, cases)
+    distance = np.where(
+        distance > 0, distance / spread[j, None], np.inf
+    )  # (changes, cases)
 
     def progress(cases: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each (set of changes, case) gets across, and how near it comes."""
         tried = np.repeat(cases[:, None], len(sets), axis=1)
         tried[j[sets], np.arange(len(sets))[:, None]] = target[sets][..., None]
-        leads = np.reshape(rule.leads(*rule.votes(tried.reshape(len(cases), -1), h), h), (2, len(sets), -1))
-        return (leads.min(0) >= 0) == up, np.minimum(leads, 0).sum(0) if up else -leads.min(0)
+        leads = np.reshape(
+            rule.leads(*rule.votes(tried.reshape(len(cases), -1), h), h),
+            (2, len(sets), -1),
+        )
+        return (leads.min(0) >= 0) == up, np.minimum(leads, 0).sum(
+            0
+        ) if up else -leads.min(0)
 
     chosen, left = np.zeros(distance.shape, bool), np.arange(values.shape[1])
     for size in range(1, len(set(j)) + 1):
         if not len(left) or (size > 1 and math.comb(len(j), size) > _MOST_SETS):
             break
-        sets = np.array([s for s in combinations(range(len(j)), size) if len(set(j[list(s)])) == size])
-        cost = np.where(progress(values[:, left], sets)[0], distance[:, left][sets].sum(1), np.inf)
+        sets = np.array(
+            [
+                s
+                for s in combinations(range(len(j)), size)
+                if len(set(j[list(s)])) == size
+            ]
+        )
+        cost = np.where(
+            progress(values[:, left], sets)[0], distance[:, left][sets].sum(1), np.inf
+        )
         moved = np.isfinite(cost).any(0)
         chosen[sets[cost.argmin(0)[moved]], left[moved, None]] = True
         left = left[~moved]
@@ -85,7 +116,11 @@ def _smallest(rule: SortingRule, values: np.ndarray, h: int, up: bool) -> list[s
         trying[:, left] &= ~same
         trying[pick, left], values[j[pick], left] = True, target[pick]
         distance[:, left] = np.where(
-            same & ((rises[:, None] != rises[pick]) | (distance[:, left] <= distance[pick, left])),
+            same
+            & (
+                (rises[:, None] != rises[pick])
+                | (distance[:, left] <= distance[pick, left])
+            ),
             np.inf,
             distance[:, left],
         )
@@ -95,7 +130,9 @@ def _smallest(rule: SortingRule, values: np.ndarray, h: int, up: bool) -> list[s
 
 
 def _listed(flags: np.ndarray, words: list[str], joint: str = ", ") -> list[str]:
-    cases = np.ascontiguousarray(flags.T).view(f"V{len(words)}").ravel().tolist()  # a byte for each flag
+    cases = (
+        np.ascontiguousarray(flags.T).view(f"V{len(words)}").ravel().tolist()
+    )  # a byte for each flag
     said = {case: joint.join(compress(words, case)) for case in set(cases)}
     return [said[case] for case in cases]
 
@@ -104,19 +141,38 @@ def _extremes(rule: SortingRule, values: np.ndarray) -> tuple[np.ndarray, np.nda
     """The values with each missing one at its worst, and at its best."""
     ends, far = [], np.finfo(float).max
     for j, c in enumerate(rule.criteria):
-        options = c.sign * np.arange(len(c.scale)) if c.scale else np.r_[-far, far, rule.cuts[:, j].clip(-far, far)]
-        met = ((options >= rule.cuts[:, j, None]) & (options <= rule.tops[:, j, None])).sum(0)
+        options = (
+            c.sign * np.arange(len(c.scale))
+            if c.scale
+            else np.r_[-far, far, rule.cuts[:, j].clip(-far, far)]
+        )
+        met = (
+            (options >= rule.cuts[:, j, None]) & (options <= rule.tops[:, j, None])
+        ).sum(0)
         ends.append(options[np.lexsort((options, met))[[0, -1]]])
-    worst, best = (np.where(np.isnan(values), end[:, None], values) for end in np.transpose(ends))
+    worst, best = (
+        np.where(np.isnan(values), end[:, None], values) for end in np.transpose(ends)
+    )
     return worst, best
 
 
-def verdict_range(categories: tuple, lowest: np.ndarray, highest: np.ndarray, names: pd.Index) -> pd.DataFrame:
+def verdict_range(
+    categories: tuple, lowest: np.ndarray, highest: np.ndarray, names: pd.Index
+) -> pd.DataFrame:
     """The first three columns of an explanation."""
     labels = label_index(categories)
-    table = pd.DataFrame({"category": labels[lowest], "lowest": labels[lowest], "highest": labels[highest]}, names)
+    table = pd.DataFrame(
+        {
+            "category": labels[lowest],
+            "lowest": labels[lowest],
+            "highest": labels[highest],
+        },
+        names,
+    )
     if (lowest != highest).any():
-        table["category"] = np.where(lowest == highest, labels[lowest].to_numpy(object), None)
+        table["category"] = np.where(
+            lowest == highest, labels[lowest].to_numpy(object), None
+        )
     return table
 
 
@@ -124,21 +180,34 @@ def explain(rule: SortingRule, X: Any) -> pd.DataFrame:
     """Why each case has its category, and what would move it."""
     values, names = rule.read(X, blanks=True)
     lowest, highest = map(rule.assign, _extremes(rule, values))
-    words, used, known = list(map(str, rule.names)), rule.capacity.used[:, None], ~np.isnan(values)
+    words, used, known = (
+        list(map(str, rule.names)),
+        rule.capacity.used[:, None],
+        ~np.isnan(values),
+    )
     text = {
-        name: np.full(len(names), "", object) for name in ("passes", "fails", "vetoed_by", "to_move_up", "to_move_down")
+        name: np.full(len(names), "", object)
+        for name in ("passes", "fails", "vetoed_by", "to_move_up", "to_move_down")
     }
     whole = known[rule.used].all(0)
     for rank in np.unique(lowest).tolist():
         rows = np.flatnonzero(lowest == rank)
         for part in np.array_split(rows, 1 + len(rows) * len(values) // 20_000):
             own, filled = values[:, part], part[whole[part]]
-            text["passes"][part] = _listed(rule.votes(own, max(rank - 1, 0))[0] & used, words)
+            text["passes"][part] = _listed(
+                rule.votes(own, max(rank - 1, 0))[0] & used, words
+            )
             if rank < len(rule.cuts):
                 passed, objects = rule.votes(own, rank)
                 text["fails"][part] = _listed(~passed & used & known[:, part], words)
-                text["vetoed_by"][part] = _listed(objects & (rule.leads(passed, objects, rank)[1] < 0), words)
-                text["to_move_up"][filled] = _smallest(rule, values[:, filled], rank, up=True)
+                text["vetoed_by"][part] = _listed(
+                    objects & (rule.leads(passed, objects, rank)[1] < 0), words
+                )
+                text["to_move_up"][filled] = _smallest(
+                    rule, values[:, filled], rank, up=True
+                )
             if rank:
-                text["to_move_down"][filled] = _smallest(rule, values[:, filled], rank - 1, up=False)
+                text["to_move_down"][filled] = _smallest(
+                    rule, values[:, filled], rank - 1, up=False
+                )
     return verdict_range(rule.categories, lowest, highest, names).assign(**text)

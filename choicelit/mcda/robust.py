@@ -40,28 +40,47 @@ class Preferences(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """`always`, `maybe` or `never` for each pair."""
-        return self.possible.map({True: "maybe", False: "never"}.get).mask(self.necessary.to_numpy(), "always")
+        return self.possible.map({True: "maybe", False: "never"}.get).mask(
+            self.necessary.to_numpy(), "always"
+        )
 
 
 class Compatible:
     """The functions that agree with what was `said`. `x` is (criteria, cases) on the unit scale, new cases last."""
 
-    def __init__(self, x: np.ndarray, said: Statements, bases: Sequence[Basis] | None, whole_line: bool) -> None:
+    def __init__(
+        self,
+        x: np.ndarray,
+        said: Statements,
+        bases: Sequence[Basis] | None,
+        whole_line: bool,
+    ) -> None:
         if said.cases > MAX_EXAMPLES or x.shape[1] - said.cases > MAX_ASKED:
             raise DataError(
                 f"Robust conclusions take up to {MAX_EXAMPLES} examples and {MAX_ASKED} cases to ask about, not "
                 f"{said.cases:,} and {x.shape[1] - said.cases:,}. Pass fewer as new=, or use a sample."
             )
         bases = bases or [Basis(1, 0, np.unique(np.r_[0, row, 1])) for row in x]
-        design = np.hstack([basis.design(row) for basis, row in zip(bases, x, strict=True)])
-        self.program = program = Program(bases, said.extend(design[: said.cases]), said, whole_line)
+        design = np.hstack(
+            [basis.design(row) for basis, row in zip(bases, x, strict=True)]
+        )
+        self.program = program = Program(
+            bases, said.extend(design[: said.cases]), said, whole_line
+        )
         self.new = np.pad(design[said.cases :], ((0, 0), (said.thresholds, 0)))
         self.found = program.widest_margin()[None]
         # A tie is asked for as a lead that may be a little short, since the solver needs room inside the constraints.
         self.little = min(program.leads.value[~program.tied].min() / 10, 1e-4)
-        self.margin, self.row, self.short = cp.Variable(), cp.Parameter(self.new.shape[1]), cp.Parameter()
+        self.margin, self.row, self.short = (
+            cp.Variable(),
+            cp.Parameter(self.new.shape[1]),
+            cp.Parameter(),
+        )
         asked = self.row @ program.theta >= self.margin - self.short
-        self.problem = cp.Problem(cp.Maximize(self.margin), [*program.holding(program.leads, self.margin), asked])
+        self.problem = cp.Problem(
+            cp.Maximize(self.margin),
+            [*program.holding(program.leads, self.margin), asked],
+        )
 
     def allows(self, row: np.ndarray, strictly: bool) -> bool:
         """Whether `row @ theta` is positive, or at least not negative, for some compatible function."""
@@ -69,7 +88,9 @@ class Compatible:
             return True
         self.row.value, self.short.value = row, 0 if strictly else self.little
         solve(self.problem)
-        if allowed := bool(np.array(self.margin.value) > (STRICT if strictly else self.little - STRICT)):
+        if allowed := bool(
+            np.array(self.margin.value) > (STRICT if strictly else self.little - STRICT)
+        ):
             self.found = np.vstack([self.found, np.array(self.program.theta.value)])
         return allowed
 
@@ -78,16 +99,24 @@ class Compatible:
         n = len(self.new)
         necessary, never = np.eye(n, dtype=bool), np.zeros((n, n), bool)
         rank = np.argsort(np.argsort(self.new @ self.found[0]))
-        pairs = sorted(np.ndindex(n, n), key=lambda pair: abs(rank[pair[0]] - rank[pair[1]]))
+        pairs = sorted(
+            np.ndindex(n, n), key=lambda pair: abs(rank[pair[0]] - rank[pair[1]])
+        )
         with progress("Comparing", len(pairs), "pair") as bar:
             for a, b in pairs:  # neighbours first, since both relations are transitive
                 row = self.new[b] - self.new[a]
-                necessary[a, b] = (necessary[a] & necessary[:, b]).any() or not self.allows(row, True)
+                necessary[a, b] = (
+                    necessary[a] & necessary[:, b]
+                ).any() or not self.allows(row, True)
                 if necessary[a, b]:
-                    implied = (necessary[a] & never[b]).any() or (never[:, a] & necessary[:, b]).any()
+                    implied = (necessary[a] & never[b]).any() or (
+                        never[:, a] & necessary[:, b]
+                    ).any()
                     never[b, a] = implied or not self.allows(row, False)
                 bar.update()
-        return Preferences(pd.DataFrame(necessary, names, names), pd.DataFrame(~never, names, names))
+        return Preferences(
+            pd.DataFrame(necessary, names, names), pd.DataFrame(~never, names, names)
+        )
 
     def categories(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and the highest position that each new case can have."""

@@ -26,7 +26,10 @@ def _distinct(passed: np.ndarray) -> np.ndarray:
 
 
 def round_weights(
-    passed: np.ndarray, capacity: Capacity, majority: float, shares: np.ndarray | None = None
+    passed: np.ndarray,
+    capacity: Capacity,
+    majority: float,
+    shares: np.ndarray | None = None,
 ) -> tuple[Capacity, float]:
     """Small whole numbers that decide these (criteria, coalitions) alike, within any limits on the `shares`."""
     passed = _distinct(passed)
@@ -36,18 +39,33 @@ def round_weights(
         return Capacity(np.zeros(len(passed))), float(not wins.any())
     largest = max([capacity.weights.max(), *map(abs, capacity.masses.values())])
     for scale in _SCALES / largest if shares is None else _TOTALS / capacity.total:
-        masses = {group: float(round(m * scale)) for group, m in capacity.masses.items() if round(m * scale)}
+        masses = {
+            group: float(round(m * scale))
+            for group, m in capacity.masses.items()
+            if round(m * scale)
+        }
         whole = Capacity(np.round(capacity.weights * scale), masses)
         whole = Capacity(whole.weights - whole.least_gain().clip(None, 0), masses)
-        if shares is not None and (np.abs(whole.shapley() - shares.mean(1)) > np.ptp(shares, axis=1) / 2 + 1e-9).any():
+        if (
+            shares is not None
+            and (
+                np.abs(whole.shapley() - shares.mean(1))
+                > np.ptp(shares, axis=1) / 2 + 1e-9
+            ).any()
+        ):
             continue
         for some in (closest, slice(None)):
             total = whole.worth(passed[:, some])
-            lost, won = total.max(where=~wins[some], initial=-1), total.min(where=wins[some], initial=whole.total + 1)
+            lost, won = (
+                total.max(where=~wins[some], initial=-1),
+                total.min(where=wins[some], initial=whole.total + 1),
+            )
             if lost >= won:
                 break
         else:
-            return whole, float(np.clip(np.ceil(majority * whole.total / capacity.total), lost + 1, won))
+            return whole, float(
+                np.clip(np.ceil(majority * whole.total / capacity.total), lost + 1, won)
+            )
     return capacity, majority
 
 # %% ../../nbs/mcda/rounding.ipynb #2bf773f4
@@ -61,7 +79,9 @@ def round_cut(below: float, above: float) -> float:
     return above
 
 # %% ../../nbs/mcda/rounding.ipynb #d3166cc0
-def _round_in_gap(row: np.ndarray, cut: float, decisive: np.ndarray, least: float, most: float) -> float:
+def _round_in_gap(
+    row: np.ndarray, cut: float, decisive: np.ndarray, least: float, most: float
+) -> float:
     """A round cut from `least` to `most` that leaves each decisive case on its side."""
     under = row < cut
     if under.all() or not under.any():
@@ -70,10 +90,14 @@ def _round_in_gap(row: np.ndarray, cut: float, decisive: np.ndarray, least: floa
         float(pick(row[side & decisive] if (side & decisive).any() else row[side]))
         for pick, side in ((np.max, under), (np.min, ~under))
     )
-    return round_cut(max(below, math.nextafter(least, -math.inf)), min(above, float(most)))
+    return round_cut(
+        max(below, math.nextafter(least, -math.inf)), min(above, float(most))
+    )
 
 
-def _decisive(rule: SortingRule, votes: tuple[np.ndarray, np.ndarray], h: int, side: int, j: int) -> np.ndarray:
+def _decisive(
+    rule: SortingRule, votes: tuple[np.ndarray, np.ndarray], h: int, side: int, j: int
+) -> np.ndarray:
     """The cases whose fate at boundary `h` turns on the vote (side 0) or the objection (side 1) of criterion `j`."""
     kept, fates = votes[side][j].copy(), []
     for flag in (True, False):
@@ -83,8 +107,13 @@ def _decisive(rule: SortingRule, votes: tuple[np.ndarray, np.ndarray], h: int, s
     return fates[0] != fates[1]
 
 
-def _round_thresholds(rule: SortingRule, values: np.ndarray, fixed: np.ndarray) -> SortingRule:
-    boundaries, sign = len(rule.cuts), np.array([criterion.sign for criterion in rule.criteria])
+def _round_thresholds(
+    rule: SortingRule, values: np.ndarray, fixed: np.ndarray
+) -> SortingRule:
+    boundaries, sign = (
+        len(rule.cuts),
+        np.array([criterion.sign for criterion in rule.criteria]),
+    )
     # Row h + 1 is boundary h. The rows around them hold the widest limits.
     cuts, floors, tops = (
         np.pad(rows, ((1, 1), (0, 0)), constant_values=(way * -np.inf, way * np.inf))
@@ -92,49 +121,100 @@ def _round_thresholds(rule: SortingRule, values: np.ndarray, fixed: np.ndarray) 
     )
     votes = [rule.votes(values, h) for h in range(boundaries)]
     for j, row in enumerate(values):
-        cut, floor, top, voter = cuts[:, j], floors[:, j], tops[:, j], rule.capacity.used[j]
+        cut, floor, top, voter = (
+            cuts[:, j],
+            floors[:, j],
+            tops[:, j],
+            rule.capacity.used[j],
+        )
         if not voter and np.isnan(fixed[:, j]).all():
             cut[1:-1], top[1:-1] = np.inf, np.inf
         # Twice, since a threshold may first be held back by a neighbour that has yet to move.
         for h in [*range(1, boundaries + 1), *range(boundaries - 1, 0, -1)]:
             if floor[h] > -np.inf:
                 decisive = _decisive(rule, votes[h - 1], h - 1, 1, j)
-                most = min(floor[h + 1], math.nextafter(cut[h], -math.inf) if cut[h] < np.inf else np.inf)
+                most = min(
+                    floor[h + 1],
+                    math.nextafter(cut[h], -math.inf) if cut[h] < np.inf else np.inf,
+                )
                 if (decisive & votes[h - 1][1][j]).any():
-                    floor[h] = -_round_in_gap(-row, -floor[h], decisive, -most, -floor[h - 1])
+                    floor[h] = -_round_in_gap(
+                        -row, -floor[h], decisive, -most, -floor[h - 1]
+                    )
                 else:
                     floor[h] = floor[h - 1]
                 votes[h - 1][1][j] = row <= floor[h]
             if voter and np.isnan(fixed[h - 1, j]):
                 decisive = _decisive(rule, votes[h - 1], h - 1, 0, j)
-                least = max(cut[h - 1], math.nextafter(floor[h], math.inf) if floor[h] > -np.inf else -np.inf)
-                cut[h] = _round_in_gap(row, cut[h], decisive & (row <= top[h]), least, cut[h + 1])
+                least = max(
+                    cut[h - 1],
+                    math.nextafter(floor[h], math.inf)
+                    if floor[h] > -np.inf
+                    else -np.inf,
+                )
+                cut[h] = _round_in_gap(
+                    row, cut[h], decisive & (row <= top[h]), least, cut[h + 1]
+                )
                 if rule.criteria[j].direction == "peak":
-                    top[h] = -_round_in_gap(-row, -top[h], decisive & (row >= cut[h]), -top[h - 1], -top[h + 1])
+                    top[h] = -_round_in_gap(
+                        -row,
+                        -top[h],
+                        decisive & (row >= cut[h]),
+                        -top[h - 1],
+                        -top[h + 1],
+                    )
                 votes[h - 1][0][j] = (row >= cut[h]) & (row <= top[h])
     veto = rule.veto and replace(rule.veto, thresholds=floors[1:-1] * sign)
     return replace(
-        rule, thresholds=cuts[1:-1] * sign, veto=veto, ceilings=None if rule.ceilings is None else tops[1:-1]
+        rule,
+        thresholds=cuts[1:-1] * sign,
+        veto=veto,
+        ceilings=None if rule.ceilings is None else tops[1:-1],
     )
 
 
-def round_rule(rule: SortingRule, values: np.ndarray, fixed: np.ndarray, shares: np.ndarray) -> SortingRule:
+def round_rule(
+    rule: SortingRule, values: np.ndarray, fixed: np.ndarray, shares: np.ndarray
+) -> SortingRule:
     """A rule with round numbers that sorts `values` as this one does, and keeps what was `fixed`."""
-    for _ in range(1 + (rule.veto is not None)):  # a veto's weights can be settled only once its thresholds are
+    for _ in range(
+        1 + (rule.veto is not None)
+    ):  # a veto's weights can be settled only once its thresholds are
         boundaries = range(len(rule.cuts))
-        passed, objects = (np.hstack(part) for part in zip(*(rule.votes(values, h) for h in boundaries), strict=True))
+        passed, objects = (
+            np.hstack(part)
+            for part in zip(*(rule.votes(values, h) for h in boundaries), strict=True)
+        )
         limits, veto = shares if (shares != [0, 1]).any() else None, rule.veto
         capacity, majority = round_weights(
-            passed[:, rule.leads(passed, objects, 0)[1] >= 0], rule.capacity, rule.majorities[0], limits
+            passed[:, rule.leads(passed, objects, 0)[1] >= 0],
+            rule.capacity,
+            rule.majorities[0],
+            limits,
         )
         if veto is not None:
             weights = Capacity(np.minimum(veto.weights, veto.majority) * objects.any(1))
             weights, needed = round_weights(
-                objects[:, capacity.worth(passed) >= majority * REACHED], weights, veto.majority
+                objects[:, capacity.worth(passed) >= majority * REACHED],
+                weights,
+                veto.majority,
             )
             if needed:  # otherwise it bars every case, and stays as it is
-                veto = Veto(veto.thresholds, weights.weights, needed) if weights.total else None
-        groups = {tuple(rule.names[j] for j in group): mass for group, mass in capacity.masses.items()}
-        rule = replace(rule, weights=capacity.weights, majority=majority, interactions=groups, veto=veto)
+                veto = (
+                    Veto(veto.thresholds, weights.weights, needed)
+                    if weights.total
+                    else None
+                )
+        groups = {
+            tuple(rule.names[j] for j in group): mass
+            for group, mass in capacity.masses.items()
+        }
+        rule = replace(
+            rule,
+            weights=capacity.weights,
+            majority=majority,
+            interactions=groups,
+            veto=veto,
+        )
         rule = _round_thresholds(rule, values, fixed)
     return rule

@@ -27,7 +27,9 @@ REACHED = 1 - 1e-12  # of a majority, to allow for rounding error
 def _freeze(owner: object, name: str, shape: tuple[int, ...]) -> None:
     array = np.array(getattr(owner, name), dtype=float)
     if array.shape != shape or np.isnan(array).any():
-        raise DataError(f"The {name} must be numbers in the shape {shape}, but have the shape {array.shape}.")
+        raise DataError(
+            f"The {name} must be numbers in the shape {shape}, but have the shape {array.shape}."
+        )
     array.flags.writeable = False
     object.__setattr__(owner, name, array)
 
@@ -44,9 +46,15 @@ class Veto:
 
     def __post_init__(self) -> None:
         _freeze(self, "thresholds", shape := np.shape(self.thresholds))
-        object.__setattr__(self, "weights", np.broadcast_to(np.array(self.weights, dtype=float), shape[-1:]))
+        object.__setattr__(
+            self,
+            "weights",
+            np.broadcast_to(np.array(self.weights, dtype=float), shape[-1:]),
+        )
         if not ((self.weights >= 0).all() and self.majority > 0):
-            raise DataError("A veto's weights cannot be negative, and its majority must be positive.")
+            raise DataError(
+                "A veto's weights cannot be negative, and its majority must be positive."
+            )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,8 +89,13 @@ class SortingRule(Result):
             _freeze(self.veto, "thresholds", shape)
         if np.shape(self.majority) not in ((), shape[:1]):
             raise DataError(f"The rule needs one majority, or {shape[0]}.")
-        if not all((rows[1:] >= rows[:-1]).all() for rows in (self.cuts, -self.tops, self.floors, self.majorities)):
-            raise DataError("Each threshold and majority must be at least as demanding as that of the category below.")
+        if not all(
+            (rows[1:] >= rows[:-1]).all()
+            for rows in (self.cuts, -self.tops, self.floors, self.majorities)
+        ):
+            raise DataError(
+                "Each threshold and majority must be at least as demanding as that of the category below."
+            )
         if (self.capacity.least_gain() < -1e-9 * np.abs(self.weights).sum()).any():
             raise DataError(
                 "Weights cannot be negative, and interactions cannot make a criterion count against a case."
@@ -98,21 +111,39 @@ class SortingRule(Result):
         """The weights and interactions, by position."""
         place = {name: j for j, name in enumerate(self.names)}
         for group in self.interactions:
-            if not isinstance(group, tuple) or not 1 < len(group) == len(place.keys() & group):
-                raise DataError(f"An interaction needs two or more of the criteria {self.names}, not {group!r}.")
-        return Capacity(self.weights, {tuple(place[x] for x in group): m for group, m in self.interactions.items()})
+            if not isinstance(group, tuple) or not 1 < len(group) == len(
+                place.keys() & group
+            ):
+                raise DataError(
+                    f"An interaction needs two or more of the criteria {self.names}, not {group!r}."
+                )
+        return Capacity(
+            self.weights,
+            {
+                tuple(place[x] for x in group): m
+                for group, m in self.interactions.items()
+            },
+        )
 
     @cached_property
     def majorities(self) -> np.ndarray:
         """The majority at each boundary."""
-        return np.broadcast_to(np.array(self.majority, dtype=float), len(self.thresholds))
+        return np.broadcast_to(
+            np.array(self.majority, dtype=float), len(self.thresholds)
+        )
 
-    def _edges(self, thresholds: np.ndarray, outwards: float, signed: bool = True) -> np.ndarray:
-        edges = thresholds * [criterion.sign if signed else 1 for criterion in self.criteria]
+    def _edges(
+        self, thresholds: np.ndarray, outwards: float, signed: bool = True
+    ) -> np.ndarray:
+        edges = thresholds * [
+            criterion.sign if signed else 1 for criterion in self.criteria
+        ]
         if not self.float32:
             return edges
         single = edges.astype(np.float32)
-        beyond = np.where(np.isinf(single), single, np.nextafter(single, np.float32(outwards)))
+        beyond = np.where(
+            np.isinf(single), single, np.nextafter(single, np.float32(outwards))
+        )
         return (single.astype(float) + beyond) / 2
 
     @cached_property
@@ -123,14 +154,20 @@ class SortingRule(Result):
     @cached_property
     def tops(self) -> np.ndarray:
         """The ceilings, which are infinite for most criteria."""
-        return np.full_like(self.cuts, np.inf) if self.ceilings is None else self._edges(self.ceilings, np.inf, False)
+        return (
+            np.full_like(self.cuts, np.inf)
+            if self.ceilings is None
+            else self._edges(self.ceilings, np.inf, False)
+        )
 
     @cached_property
     def floors(self) -> np.ndarray:
         """The veto thresholds, with the sign that makes more better."""
         if self.veto is None:
             return np.full_like(self.thresholds, -np.inf)
-        return np.where(self.veto.weights > 0, self._edges(self.veto.thresholds, np.inf), -np.inf)
+        return np.where(
+            self.veto.weights > 0, self._edges(self.veto.thresholds, np.inf), -np.inf
+        )
 
     @cached_property
     def used(self) -> np.ndarray:
@@ -139,30 +176,54 @@ class SortingRule(Result):
 
     def read(self, X: Any, blanks: bool = False) -> tuple[np.ndarray, pd.Index]:
         """The cases `X` as (criteria, cases) values on which more is better, and their names."""
-        limits = [self.thresholds, self.ceilings, None if self.veto is None else self.veto.thresholds]
-        return read_values(self.criteria, X, blanks, np.vstack([rows for rows in limits if rows is not None]))
+        limits = [
+            self.thresholds,
+            self.ceilings,
+            None if self.veto is None else self.veto.thresholds,
+        ]
+        return read_values(
+            self.criteria,
+            X,
+            blanks,
+            np.vstack([rows for rows in limits if rows is not None]),
+        )
 
     def votes(self, values: np.ndarray, h: int) -> tuple[np.ndarray, np.ndarray]:
         """Which criteria pass each case at boundary `h`, and which object. `values` is (criteria, cases)."""
         passed = values >= self.cuts[h, :, None]
         if self.ceilings is not None:
             passed &= values <= self.tops[h, :, None]
-        return passed, np.zeros_like(passed) if self.veto is None else values <= self.floors[h, :, None]
+        return passed, np.zeros_like(
+            passed
+        ) if self.veto is None else values <= self.floors[h, :, None]
 
-    def leads(self, passed: np.ndarray, objects: np.ndarray, h: int) -> tuple[np.ndarray, np.ndarray]:
+    def leads(
+        self, passed: np.ndarray, objects: np.ndarray, h: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         """How far the support is above the majority, and the objections are below a veto, as shares.
 
         A case clears the boundary if neither is negative.
         """
-        support = (self.capacity.worth(passed) - self.majorities[h] * REACHED) / (self.capacity.total or 1)
+        support = (self.capacity.worth(passed) - self.majorities[h] * REACHED) / (
+            self.capacity.total or 1
+        )
         if self.veto is None:
             return support, np.ones_like(support)
-        return support, REACHED - Capacity(self.veto.weights).worth(objects) / self.veto.majority
+        return support, REACHED - Capacity(self.veto.weights).worth(
+            objects
+        ) / self.veto.majority
 
     def margins(self, values: np.ndarray) -> np.ndarray:
         """The (boundaries, cases) lead in support, or less than -1 under a veto. From 0 up, a case clears."""
-        leads = (self.leads(*self.votes(values, h), h) for h in range(len(self.thresholds)))
-        return np.array([np.where(clear < 0, np.minimum(support, 0) - 1, support) for support, clear in leads])
+        leads = (
+            self.leads(*self.votes(values, h), h) for h in range(len(self.thresholds))
+        )
+        return np.array(
+            [
+                np.where(clear < 0, np.minimum(support, 0) - 1, support)
+                for support, clear in leads
+            ]
+        )
 
     def assign(self, values: np.ndarray) -> np.ndarray:
         """Each case's position in `categories`: the number of boundaries that it clears."""
@@ -184,7 +245,8 @@ class SortingRule(Result):
 
         groups = (minimal_coalitions(self, h) for h in range(len(self.thresholds)))
         return {
-            c: [tuple(self.names[j] for j in g) for g in gs] for c, gs in zip(self.categories[1:], groups, strict=True)
+            c: [tuple(self.names[j] for j in g) for g in gs]
+            for c, gs in zip(self.categories[1:], groups, strict=True)
         }
 
     def in_words(self) -> str:
@@ -224,10 +286,16 @@ class SortingRule(Result):
 
     def describe(self) -> str:
         """How to use the table."""
-        needed = " and ".join(map(number, np.atleast_1d(self.majority))) + " in turn" * np.ndim(self.majority)
-        lines = ["In each category's column, add up the weights of the conditions that the case meets."]
+        needed = " and ".join(
+            map(number, np.atleast_1d(self.majority))
+        ) + " in turn" * np.ndim(self.majority)
+        lines = [
+            "In each category's column, add up the weights of the conditions that the case meets."
+        ]
         if self.interactions:
-            lines.append("A row that names several criteria counts if the case meets all their conditions.")
+            lines.append(
+                "A row that names several criteria counts if the case meets all their conditions."
+            )
         lines.append(
             f"The case gets the best category in which they reach {needed} (of "
             f"{number(round(self.capacity.total, 12))}), and otherwise {self.categories[0]}."
@@ -241,17 +309,44 @@ class SortingRule(Result):
     def to_frame(self) -> pd.DataFrame:
         """For each criterion, interaction and veto: its direction, its weight, and its condition for each category."""
         boundaries, rows = range(len(self.thresholds)), []
-        for j, (c, used) in enumerate(zip(self.criteria, self.capacity.used, strict=True)):
-            conditions = (self.condition(h, j) if used else "unused" for h in boundaries)
-            rows.append([c.name, c.direction + " (inferred)" * c.inferred, self.weights[j], *conditions])
+        for j, (c, used) in enumerate(
+            zip(self.criteria, self.capacity.used, strict=True)
+        ):
+            conditions = (
+                self.condition(h, j) if used else "unused" for h in boundaries
+            )
+            rows.append(
+                [
+                    c.name,
+                    c.direction + " (inferred)" * c.inferred,
+                    self.weights[j],
+                    *conditions,
+                ]
+            )
         for group, mass in self.interactions.items():
-            rows.append([" & ".join(map(str, group)), "together", mass, *("" for _ in boundaries)])
+            rows.append(
+                [
+                    " & ".join(map(str, group)),
+                    "together",
+                    mass,
+                    *("" for _ in boundaries),
+                ]
+            )
         for j in np.flatnonzero(self.floors[-1] > -np.inf).tolist():
             assert self.veto is not None
-            rows.append([self.names[j], "veto", self.veto.weights[j], *(self.objection(h, j) for h in boundaries)])
+            rows.append(
+                [
+                    self.names[j],
+                    "veto",
+                    self.veto.weights[j],
+                    *(self.objection(h, j) for h in boundaries),
+                ]
+            )
         index = label_index((row[0] for row in rows), "criterion")
         return pd.DataFrame(
-            [row[1:] for row in rows], index, label_index(["direction", "weight", *self.categories[1:]])
+            [row[1:] for row in rows],
+            index,
+            label_index(["direction", "weight", *self.categories[1:]]),
         )
 
     def _shown(self) -> pd.DataFrame:
@@ -261,8 +356,17 @@ class SortingRule(Result):
 
     def _state(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return state | {"criteria": list(map(astuple, self.criteria)), "veto": self.veto and astuple(self.veto)}
+        return state | {
+            "criteria": list(map(astuple, self.criteria)),
+            "veto": self.veto and astuple(self.veto),
+        }
 
     @classmethod
-    def _from_state(cls, criteria: list, veto: tuple | None = None, **state: Any) -> Self:
-        return cls(tuple(Criterion(*fields) for fields in criteria), veto=Veto(*veto) if veto else None, **state)
+    def _from_state(
+        cls, criteria: list, veto: tuple | None = None, **state: Any
+    ) -> Self:
+        return cls(
+            tuple(Criterion(*fields) for fields in criteria),
+            veto=Veto(*veto) if veto else None,
+            **state,
+        )

@@ -21,14 +21,33 @@ _SAMPLE = 2500
 class Search:
     """The search in a `space`, on some `rows` of its cases."""
 
-    def __init__(self, space: Space, rng: np.random.Generator, rows: np.ndarray | slice = slice(None)) -> None:
-        self.space, self.rng, self.slots, self.terms = space, rng, space.slots, space.terms
-        self.values, self.grades = np.ascontiguousarray(space.cases.values[:, rows]), space.cases.grades[rows]
-        self.order, self.salt = np.argsort(self.values, axis=1), rng.integers(2**63, size=len(space.slots.column))
-        self.below = np.bincount(self.grades, minlength=space.boundaries).cumsum()[: space.boundaries] / len(
-            self.grades
+    def __init__(
+        self,
+        space: Space,
+        rng: np.random.Generator,
+        rows: np.ndarray | slice = slice(None),
+    ) -> None:
+        self.space, self.rng, self.slots, self.terms = (
+            space,
+            rng,
+            space.slots,
+            space.terms,
         )
-        self.bounds, self.free = space.bounds * np.sqrt(len(self.grades)), space.terms.ridge >= 0
+        self.values, self.grades = (
+            np.ascontiguousarray(space.cases.values[:, rows]),
+            space.cases.grades[rows],
+        )
+        self.order, self.salt = (
+            np.argsort(self.values, axis=1),
+            rng.integers(2**63, size=len(space.slots.column)),
+        )
+        self.below = np.bincount(self.grades, minlength=space.boundaries).cumsum()[
+            : space.boundaries
+        ] / len(self.grades)
+        self.bounds, self.free = (
+            space.bounds * np.sqrt(len(self.grades)),
+            space.terms.ridge >= 0,
+        )
 
     def votes(self, rule: Candidate) -> np.ndarray:
         """Whether each (slot, boundary, case) passes."""
@@ -40,7 +59,11 @@ class Search:
 
     def margins(self, rule: Candidate) -> np.ndarray:
         """The (boundaries, cases) lead on the weaker side."""
-        return margins(self.votes(rule), self.terms, rule.theta).min(0).reshape(self.space.boundaries, -1)
+        return (
+            margins(self.votes(rule), self.terms, rule.theta)
+            .min(0)
+            .reshape(self.space.boundaries, -1)
+        )
 
     def errors(self, rule: Candidate) -> int:
         """The number of cases that the rule sorts wrongly."""
@@ -51,22 +74,38 @@ class Search:
         turn = self.rng.permutation(len(rule.sign))
         sweep(*data, passed, rule.sign, rule.cuts, rule.theta, rule.noise, turn, hard)
 
-    def descend(self, rule: Candidate, ridge: float = RIDGE, rival: float = np.inf) -> Candidate:
+    def descend(
+        self, rule: Candidate, ridge: float = RIDGE, rival: float = np.inf
+    ) -> Candidate:
         """Alternate the two steps, in place, until they stall or are too slow to catch the loss `rival`."""
         rule.loss, passed, n = np.inf, self.votes(rule), self.space.n
         for round_ in range(30):
             columns, counts = coalitions(passed, self.grades, self.terms, self.salt)
             loss = np.inf
-            for _ in range(1 if ridge == RIDGE else 10):  # under a weak ridge the weights have far to go
+            for _ in range(
+                1 if ridge == RIDGE else 10
+            ):  # under a weak ridge the weights have far to go
                 last = loss
-                (loss, rule.noise) = refit(columns, counts, self.terms, self.bounds, rule.theta, rule.noise, ridge)
+                (loss, rule.noise) = refit(
+                    columns,
+                    counts,
+                    self.terms,
+                    self.bounds,
+                    rule.theta,
+                    rule.noise,
+                    ridge,
+                )
                 if last - loss < 0.05:
                     break
             loss += self.slots.flip_cost[rule.sign < 0].sum()
             if self.space.veto:
                 loss += VETO_PRICE * np.count_nonzero(~passed[n:].all(2))
             rule.loss, gain = loss, rule.loss - loss
-            if gain < 1e-3 * loss or (round_ > 1 and loss - 4 * gain > rival) or round_ == 29:
+            if (
+                gain < 1e-3 * loss
+                or (round_ > 1 and loss - 4 * gain > rival)
+                or round_ == 29
+            ):
                 break
             self._sweep(rule, passed)
         return rule
@@ -80,7 +119,10 @@ class Search:
             shares = np.append(left * shares, 1 - (1 - left) * shares[::-1])
         position = (shares * (len(self.grades) - 1)).astype(int)
         rule.cuts[: len(shares), s] = (
-            rule.sign[s] * self.values[j, self.order[j, position if rule.sign[s] > 0 else -1 - position]]
+            rule.sign[s]
+            * self.values[
+                j, self.order[j, position if rule.sign[s] > 0 else -1 - position]
+            ]
         )
 
     def start(self, jitter: float) -> Candidate:
@@ -91,12 +133,23 @@ class Search:
         theta[:n] = n**-0.5
         theta[-2] = n**0.5 / 2
         if self.space.veto:
-            theta[len(self.space.blocks) : -2], theta[-1] = (24, 12) if self.space.veto == "binary" else (2, 3)
+            theta[len(self.space.blocks) : -2], theta[-1] = (
+                (24, 12) if self.space.veto == "binary" else (2, 3)
+            )
         rule = Candidate(np.full_like(self.slots.low, np.inf), theta, np.ones(slots))
         shift = jitter * self.rng.normal()
         for s in range(slots):
-            self._redraw(rule, s, 0.2 + 0.6 * self.below + shift + jitter * self.rng.normal(size=len(self.below)))
-        if self.space.veto == "binary":  # a binary veto is found in one sweep, and would only hide cases until then
+            self._redraw(
+                rule,
+                s,
+                0.2
+                + 0.6 * self.below
+                + shift
+                + jitter * self.rng.normal(size=len(self.below)),
+            )
+        if (
+            self.space.veto == "binary"
+        ):  # a binary veto is found in one sweep, and would only hide cases until then
             rule.cuts[:, n:] = -np.inf
         rule.cuts = self.space.confine(rule.cuts)
         return rule
@@ -105,11 +158,17 @@ class Search:
         """A copy with the cuts of one or two slots drawn afresh. A light criterion may also be reversed."""
         rule, weights = rule.copy(), rule.theta[: self.space.n]
         for s in self.rng.integers(len(rule.sign), size=self.rng.integers(1, 3)):
-            if self.slots.flip_cost[s] < np.inf and weights[s] <= weights.mean() and self.rng.random() < 0.5:
+            if (
+                self.slots.flip_cost[s] < np.inf
+                and weights[s] <= weights.mean()
+                and self.rng.random() < 0.5
+            ):
                 rule.sign[s] *= -1
             self._redraw(rule, s, self.rng.random(len(self.below)))
             if s >= self.space.n and self.space.veto == "coalitional":
-                rule.theta[len(self.space.blocks) + s - self.space.n] = rule.theta[-1] * self.rng.uniform(0.3, 1)
+                rule.theta[len(self.space.blocks) + s - self.space.n] = rule.theta[
+                    -1
+                ] * self.rng.uniform(0.3, 1)
         rule.theta[self.free] *= 0.5
         rule.cuts = self.space.confine(rule.cuts)
         return rule
@@ -146,7 +205,9 @@ class Search:
             if not fewest:
                 break
             rule = rule.copy()
-            rule.theta[self.free] *= 2 if ridge < RIDGE else 1  # the loss is too flat for them to grow unaided
+            rule.theta[self.free] *= (
+                2 if ridge < RIDGE else 1
+            )  # the loss is too flat for them to grow unaided
             self.descend(rule, ridge)
             polished = self.polish(rule)
             errors = self.errors(polished)
@@ -163,14 +224,22 @@ class Search:
                 best = rule
                 fewest = errors
         # A gain of less than 30%, and of less than two cases for each criterion, is mostly fitted noise.
-        return best if before - fewest >= min(0.3 * before, 2 * self.space.n) else self.polish(smooth)
+        return (
+            best
+            if before - fewest >= min(0.3 * before, 2 * self.space.n)
+            else self.polish(smooth)
+        )
 
     def obey_bounds(self, rule: Candidate) -> Candidate:
         """The penalty leaves the weights a hair outside their bounds. Find some inside that decide alike."""
         columns, counts = self.coalitions(rule)
-        wins, clear = ((rule.theta * (self.terms.side == side)) @ columns >= 0 for side in (0, 1))
+        wins, clear = (
+            (rule.theta * (self.terms.side == side)) @ columns >= 0 for side in (0, 1)
+        )
         verdicts = (counts.sum(1) * clear)[:, None] * np.column_stack([~wins, wins])
-        for margin in np.geomspace(0.3, MARGIN, 12):  # the wider it is, the rounder the weights can be
+        for margin in np.geomspace(
+            0.3, MARGIN, 12
+        ):  # the wider it is, the rounder the weights can be
             theta = self.space.best_weights(columns, verdicts, margin)
             if ((theta @ columns >= 0) == wins)[clear].all():
                 break
@@ -178,11 +247,20 @@ class Search:
         return rule
 
 # %% ../../nbs/mcda/search.ipynb #6de3d3ac
-def learn(space: Space, patience: int, rng: np.random.Generator, plain: Candidate | None = None) -> Candidate:
+def learn(
+    space: Space,
+    patience: int,
+    rng: np.random.Generator,
+    plain: Candidate | None = None,
+) -> Candidate:
     """The best rule that the search finds. `plain` is a rule with fewer parts to start from."""
     m = len(space.cases.grades)
     size = max(_SAMPLE, 100 * len(space.slots.column))
-    search = Search(space, rng, rng.choice(m, size, replace=False) if m > 1.5 * size else slice(None))
+    search = Search(
+        space,
+        rng,
+        rng.choice(m, size, replace=False) if m > 1.5 * size else slice(None),
+    )
     rule = search.start(jitter=0)
     if plain is not None:
         rule.cuts[:, : space.n], rule.cuts[:, space.n :] = plain.cuts, -np.inf
@@ -192,10 +270,14 @@ def learn(space: Space, patience: int, rng: np.random.Generator, plain: Candidat
             space.confine(rule.cuts),
         )
     # Tries are cheap on few cases, and on a sample they are cheap beside what follows.
-    rule = search.explore(rule, patience * (2 if m > 1.5 * size else 3 if m < 500 else 1), restarts=True)
+    rule = search.explore(
+        rule, patience * (2 if m > 1.5 * size else 3 if m < 500 else 1), restarts=True
+    )
     if m > 1.5 * size:
         search = Search(space, rng)
-        rule.theta[search.free] *= min(1, 20 / max(rule.theta[: len(space.blocks)].max(), 1e-9))  # soften it
+        rule.theta[search.free] *= min(
+            1, 20 / max(rule.theta[: len(space.blocks)].max(), 1e-9)
+        )  # soften it
         rule = search.explore(rule, patience * size // m, restarts=False)
     rule = search.sharpen(rule)
     return search.obey_bounds(rule) if len(space.bounds) else rule

@@ -18,22 +18,35 @@ from .rules import SortingRule, Veto
 from .values import ValueFunction
 
 # %% ../../nbs/mcda/simulate.ipynb #d249c9f4
-def _random_rule(n: int, categories: int, k: int, veto: str | None, rng: np.random.Generator) -> SortingRule:
+def _random_rule(
+    n: int, categories: int, k: int, veto: str | None, rng: np.random.Generator
+) -> SortingRule:
     criteria, groups = tuple(Criterion(f"c{j + 1}", span=(0, 1)) for j in range(n)), {}
     weights, majority = rng.dirichlet(np.ones(n)), rng.uniform(0.5, 1)
     cuts = np.sort(rng.random((categories - 1, n)), axis=0)
     if min(k, n) > 1:
         blocks = building_blocks(n, k)
-        capacity = mixture(n, [blocks[t] for t in rng.integers(n, len(blocks), size=n)], weights)
+        capacity = mixture(
+            n, [blocks[t] for t in rng.integers(n, len(blocks), size=n)], weights
+        )
         weights, majority = capacity.weights, rng.uniform(0.3, 0.7)
-        groups = {tuple(criteria[j].name for j in group): mass for group, mass in capacity.masses.items()}
-    rule = SortingRule(criteria, tuple(range(categories)), cuts, weights, majority, groups)
+        groups = {
+            tuple(criteria[j].name for j in group): mass
+            for group, mass in capacity.masses.items()
+        }
+    rule = SortingRule(
+        criteria, tuple(range(categories)), cuts, weights, majority, groups
+    )
     if veto is None:
         return rule
     floors = cuts * rng.uniform(0.2, 0.8, n)
     if veto == "binary":
         floors[:, rng.permutation(n)[2:]] = -np.inf
-    objections = Veto(floors) if veto == "binary" else Veto(floors, rng.dirichlet(np.ones(n)), rng.uniform(0.2, 0.5))
+    objections = (
+        Veto(floors)
+        if veto == "binary"
+        else Veto(floors, rng.dirichlet(np.ones(n)), rng.uniform(0.2, 0.5))
+    )
     return replace(rule, majority=rng.uniform(0.3, 0.6), veto=objections)
 
 
@@ -64,15 +77,25 @@ def simulate_cases(
     for _ in range(1000):
         ranks = (rule := _random_rule(criteria, categories, k, veto, rng)).assign(probe)
         balanced = np.bincount(ranks, minlength=categories).min() >= 1000 / categories
-        if balanced and (not veto or np.mean(replace(rule, veto=None).assign(probe) != ranks) >= 0.05):
+        if balanced and (
+            not veto or np.mean(replace(rule, veto=None).assign(probe) != ranks) >= 0.05
+        ):
             break
     else:
         # With the cuts at base + level, each case wins up to some level. Divide those levels evenly.
         base = rng.uniform(-0.2, 0.2, criteria)
         lead = (probe.T - base).T
         wins = rule.capacity.worth(lead[:, None] >= lead) >= rule.majority
-        cuts = base + np.quantile(lead.max(0, where=wins, initial=-1), np.arange(1, categories) / categories)[:, None]
-        floors = rule.veto and replace(rule.veto, thresholds=np.minimum(rule.veto.thresholds, cuts / 2))
+        cuts = (
+            base
+            + np.quantile(
+                lead.max(0, where=wins, initial=-1),
+                np.arange(1, categories) / categories,
+            )[:, None]
+        )
+        floors = rule.veto and replace(
+            rule.veto, thresholds=np.minimum(rule.veto.thresholds, cuts / 2)
+        )
         rule = replace(rule, thresholds=cuts, veto=floors)
     X = pd.DataFrame(rng.random((cases, criteria)), columns=rule.names)
     shift = (rng.random(cases) < noise) * rng.integers(1, categories, cases)
@@ -80,7 +103,11 @@ def simulate_cases(
 
 # %% ../../nbs/mcda/simulate.ipynb #20de18d9
 def simulate_values(
-    criteria: int = 3, cases: int = 100, *, noise: float = 0.0, random_state: int | None = None
+    criteria: int = 3,
+    cases: int = 100,
+    *,
+    noise: float = 0.0,
+    random_state: int | None = None,
 ) -> tuple[pd.DataFrame, pd.Series, ValueFunction]:
     """Cases uniform on [0, 1], their values plus normal `noise`, and the additive function behind them.
 
@@ -90,7 +117,18 @@ def simulate_values(
     points: dict[Hashable, dict[float, float]] = {}
     for j, weight in enumerate(rng.dirichlet(np.full(criteria, 4))):
         rate, middle = rng.uniform(1, 5) * rng.choice([-1, 1]), rng.uniform(0.3, 0.7)
-        u = rng.choice([np.exp(rate * t), np.tanh(rng.uniform(2.5, 6) * (t - middle)), t ** rng.uniform(1.3, 3)])
-        points[f"c{j + 1}"] = dict(zip(t, weight * (u - u[0]) / (u[-1] - u[0]), strict=True))
-    X, function = pd.DataFrame(rng.random((cases, criteria)), columns=list(points)), ValueFunction.from_points(points)
+        u = rng.choice(
+            [
+                np.exp(rate * t),
+                np.tanh(rng.uniform(2.5, 6) * (t - middle)),
+                t ** rng.uniform(1.3, 3),
+            ]
+        )
+        points[f"c{j + 1}"] = dict(
+            zip(t, weight * (u - u[0]) / (u[-1] - u[0]), strict=True)
+        )
+    X, function = (
+        pd.DataFrame(rng.random((cases, criteria)), columns=list(points)),
+        ValueFunction.from_points(points),
+    )
     return X, function.value(X) + rng.normal(0, noise, cases), function

@@ -37,10 +37,22 @@ class Logistic:
     """The penalised likelihood of the statements. `design` is extended by the thresholds, and `price` is linear."""
 
     def __init__(
-        self, design: np.ndarray, said: Statements, penalties: Sequence[Penalty], price: np.ndarray | float = 0
+        self,
+        design: np.ndarray,
+        said: Statements,
+        penalties: Sequence[Penalty],
+        price: np.ndarray | float = 0,
     ) -> None:
-        self.design, self.said, self.penalties, self.price = design, said, penalties, price
-        self.theta, self.strengths = np.zeros(design.shape[1]), np.full(len(penalties), 0.05)
+        self.design, self.said, self.penalties, self.price = (
+            design,
+            said,
+            penalties,
+            price,
+        )
+        self.theta, self.strengths = (
+            np.zeros(design.shape[1]),
+            np.full(len(penalties), 0.05),
+        )
         self.weight = said.weights(np.zeros(said.cases))
 
     def _prior(self) -> np.ndarray:
@@ -52,22 +64,45 @@ class Logistic:
 
     def _loss(self, theta: np.ndarray, prior: np.ndarray) -> float:
         z = self.said.differences @ (self.design @ theta)
-        return self.weight @ (np.logaddexp(0, -z) + self.said.tied * z / 2) + theta @ (prior @ theta / 2 + self.price)
+        return self.weight @ (np.logaddexp(0, -z) + self.said.tied * z / 2) + theta @ (
+            prior @ theta / 2 + self.price
+        )
 
     def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the Hessian at `theta`."""
         said, prior = self.said, self._prior()
         doubt = expit(-(said.differences @ (self.design @ self.theta)))
-        gradient = (self.weight * (said.tied / 2 - doubt)) @ said.differences @ self.design
-        links = said.differences.T @ sparse.diags_array(self.weight * doubt * (1 - doubt)) @ said.differences
-        return gradient + prior @ self.theta + self.price, self.design.T @ (links @ self.design) + prior
+        gradient = (
+            (self.weight * (said.tied / 2 - doubt)) @ said.differences @ self.design
+        )
+        links = (
+            said.differences.T
+            @ sparse.diags_array(self.weight * doubt * (1 - doubt))
+            @ said.differences
+        )
+        return gradient + prior @ self.theta + self.price, self.design.T @ (
+            links @ self.design
+        ) + prior
 
-    def positive_step(self, theta: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> np.ndarray:
+    def positive_step(
+        self, theta: np.ndarray, gradient: np.ndarray, hessian: np.ndarray
+    ) -> np.ndarray:
         """The Newton step that leaves nothing negative but thresholds."""
-        free, root = self.said.thresholds, linalg.cholesky(hessian + 1e-13 * hessian.trace() * np.eye(len(theta)))
+        free, root = (
+            self.said.thresholds,
+            linalg.cholesky(hessian + 1e-13 * hessian.trace() * np.eye(len(theta))),
+        )
         aim = root @ theta - linalg.solve_triangular(root, gradient, trans="T")
         rest = nnls(root[free:, free:], aim[free:], maxiter=30 * len(theta))[0]
-        return np.r_[np.linalg.solve(root[:free, :free], aim[:free] - root[:free, free:] @ rest), rest] - theta
+        return (
+            np.r_[
+                np.linalg.solve(
+                    root[:free, :free], aim[:free] - root[:free, free:] @ rest
+                ),
+                rest,
+            ]
+            - theta
+        )
 
     def _advance(self, step: Step) -> tuple[float, np.ndarray]:
         """One damped Newton step. Returns the fall in the loss, and the Hessian from before it."""
@@ -85,25 +120,44 @@ class Logistic:
         for _ in range(100):
             if self._advance(step)[0] < 0.01:
                 return
-        raise ConvergenceError("The value function did not converge in 100 Newton steps.")
+        raise ConvergenceError(
+            "The value function did not converge in 100 Newton steps."
+        )
 
     @one_core()  # on matrices this small, the threads of NumPy and SciPy only get in each other's way
     def fit(self) -> None:
         """Find the penalties' strengths and `theta` together."""
-        kinds, most = (np.array([getattr(p, name) for p in self.penalties]) for name in ("kind", "most"))
+        kinds, most = (
+            np.array([getattr(p, name) for p in self.penalties])
+            for name in ("kind", "most")
+        )
         with progress("Fitting", unit="step") as bar:
             for _ in range(60):
                 gain, hessian = self._advance(self.positive_step)
                 learned = np.linalg.inv(self._prior()) - np.linalg.inv(hessian)
-                used = self.strengths * [np.sum(learned[p.columns, p.columns] * p.form) for p in self.penalties]
-                size = np.array([self.theta[p.columns] @ p.form @ self.theta[p.columns] for p in self.penalties])
+                used = self.strengths * [
+                    np.sum(learned[p.columns, p.columns] * p.form)
+                    for p in self.penalties
+                ]
+                size = np.array(
+                    [
+                        self.theta[p.columns] @ p.form @ self.theta[p.columns]
+                        for p in self.penalties
+                    ]
+                )
                 used, size = (
-                    x + (np.bincount(kinds, x) / np.bincount(kinds).clip(1))[kinds] for x in (used.clip(0), size)
+                    x + (np.bincount(kinds, x) / np.bincount(kinds).clip(1))[kinds]
+                    for x in (used.clip(0), size)
                 )
                 wanted = (
-                    ((used + 1e-9) / (size + 1e-12)).clip(self.strengths / 10, self.strengths * 10).clip(1e-11, most)
+                    ((used + 1e-9) / (size + 1e-12))
+                    .clip(self.strengths / 10, self.strengths * 10)
+                    .clip(1e-11, most)
                 )
-                change, self.strengths = np.abs(np.log(wanted / self.strengths) * used).sum(), wanted
+                change, self.strengths = (
+                    np.abs(np.log(wanted / self.strengths) * used).sum(),
+                    wanted,
+                )
                 self.weight = self.said.weights(self.design @ self.theta)
                 bar.update()
                 if gain < 0.01 and change < 0.02 * used.sum():
@@ -121,11 +175,22 @@ class Logistic:
         gradient, hessian = self.derivatives()
         try:
             move = step(
-                self.theta, gradient, hessian, (differences[close] @ self.design, differences[tied] @ self.design)
+                self.theta,
+                gradient,
+                hessian,
+                (differences[close] @ self.design, differences[tied] @ self.design),
             )
-        except ConvergenceError:  # the statements leave hardly any room, so no such function is near
+        except (
+            ConvergenceError
+        ):  # the statements leave hardly any room, so no such function is near
             return
-        if move is not None and (differences @ (self.design @ (self.theta + move)))[~tied].min() > 0:
+        if (
+            move is not None
+            and (differences @ (self.design @ (self.theta + move)))[~tied].min() > 0
+        ):
             prior = self._prior()
-            if self._loss(self.theta + move, prior) - self._loss(self.theta, prior) < _PLAUSIBLE:
+            if (
+                self._loss(self.theta + move, prior) - self._loss(self.theta, prior)
+                < _PLAUSIBLE
+            ):
                 self.theta = self.theta + move

@@ -34,7 +34,9 @@ class Candidate:
 
     def copy(self) -> Self:
         """A copy that can be changed."""
-        return replace(self, cuts=self.cuts.copy(), theta=self.theta.copy(), sign=self.sign.copy())
+        return replace(
+            self, cuts=self.cuts.copy(), theta=self.theta.copy(), sign=self.sign.copy()
+        )
 
 
 def _just_under(cuts: np.ndarray) -> np.ndarray:
@@ -47,23 +49,40 @@ def _fixed_cuts(cases: Cases, thresholds: Mapping | None) -> np.ndarray:
     fixed = np.full((2 * boundaries, len(cases.criteria)), np.nan)
     for j, given in by_position(thresholds, cases.criteria, "thresholds").items():
         c, peaked = cases.criteria[j], cases.criteria[j].direction == "peak"
-        if not pd.api.types.is_list_like(given) or (peaked and boundaries == 1 and len(given) == 2):
+        if not pd.api.types.is_list_like(given) or (
+            peaked and boundaries == 1 and len(given) == 2
+        ):
             given = [given]
         if c.inferred:
-            raise DataError(f"To fix a threshold on {c.name!r}, give its direction too.")
-        if len(given) != boundaries or any(np.shape(x) != (2,) * peaked for x in given if x is not None):
+            raise DataError(
+                f"To fix a threshold on {c.name!r}, give its direction too."
+            )
+        if len(given) != boundaries or any(
+            np.shape(x) != (2,) * peaked for x in given if x is not None
+        ):
             raise DataError(
                 f"thresholds[{c.name!r}] needs {'a (low, high) pair' if peaked else 'a value'} or None for each of "
                 f"{some(cases.categories[1:], 12)}."
             )
         for h, value in enumerate(given):
             if value is not None:
-                ends = match(np.atleast_1d(value).tolist(), c.scale) if c.scale else np.atleast_1d(value).astype(float)
+                ends = (
+                    match(np.atleast_1d(value).tolist(), c.scale)
+                    if c.scale
+                    else np.atleast_1d(value).astype(float)
+                )
                 if c.scale and (ends < 0).any():
-                    raise DataError(f"The threshold {value!r} is not on the scale of {c.name!r}: {some(c.scale, 12)}.")
-                fixed[h, j], fixed[-1 - h, j] = c.sign * ends[0], np.nextafter(ends[-1], np.inf) if peaked else np.nan
+                    raise DataError(
+                        f"The threshold {value!r} is not on the scale of {c.name!r}: {some(c.scale, 12)}."
+                    )
+                fixed[h, j], fixed[-1 - h, j] = (
+                    c.sign * ends[0],
+                    np.nextafter(ends[-1], np.inf) if peaked else np.nan,
+                )
         if (np.diff(fixed[~np.isnan(fixed[:, j]), j]) < 0).any():
-            raise DataError(f"Each threshold of {c.name!r} must be at least as demanding as the one before it.")
+            raise DataError(
+                f"Each threshold of {c.name!r} must be at least as demanding as the one before it."
+            )
     return fixed
 
 
@@ -71,16 +90,27 @@ def _share_limits(cases: Cases, weights: Mapping | None) -> np.ndarray:
     limits = np.tile([0.0, 1.0], (len(cases.criteria), 1))
     for j, given in by_position(weights, cases.criteria, "weights").items():
         if np.shape(given) not in ((), (2,)):
-            raise DataError(f"weights[{cases.criteria[j].name!r}] must be a share, or a (low, high) pair of shares.")
-        limits[j] = [end if x is None else x for end, x in enumerate(np.broadcast_to(given, 2))]
+            raise DataError(
+                f"weights[{cases.criteria[j].name!r}] must be a share, or a (low, high) pair of shares."
+            )
+        limits[j] = [
+            end if x is None else x for end, x in enumerate(np.broadcast_to(given, 2))
+        ]
     low, high = limits.T
-    if not (((low >= 0) & (low <= high) & (high <= 1)).all() and low.sum() - 1e-9 <= 1 <= high.sum() + 1e-9):
-        raise DataError("The bounds on weights are shares from 0 to 1, and must allow the weights to add up to 1.")
+    if not (
+        ((low >= 0) & (low <= high) & (high <= 1)).all()
+        and low.sum() - 1e-9 <= 1 <= high.sum() + 1e-9
+    ):
+        raise DataError(
+            "The bounds on weights are shares from 0 to 1, and must allow the weights to add up to 1."
+        )
     return limits
 
 # %% ../../nbs/mcda/space.ipynb #562cc7b7
 _LASSO = 8.0  # on interactions, beside the ridge
-MARGIN = 1e-4  # by which a losing coalition falls short, in the linear and integer programs
+MARGIN = (
+    1e-4  # by which a losing coalition falls short, in the linear and integer programs
+)
 
 
 class Space:
@@ -95,35 +125,66 @@ class Space:
         weights: Mapping | None = None,
     ) -> None:
         if veto not in (None, "binary", "coalitional"):
-            raise ValueError(f"veto must be None, 'binary' or 'coalitional', not {veto!r}.")
-        self.cases, self.k, self.n, self.boundaries = cases, k, len(cases.criteria), len(cases.categories) - 1
+            raise ValueError(
+                f"veto must be None, 'binary' or 'coalitional', not {veto!r}."
+            )
+        self.cases, self.k, self.n, self.boundaries = (
+            cases,
+            k,
+            len(cases.criteria),
+            len(cases.categories) - 1,
+        )
         n, peaked = self.n, np.array([c.direction == "peak" for c in cases.criteria])
-        self.fixed, self.shares = _fixed_cuts(cases, thresholds), _share_limits(cases, weights)
-        self.blocks, self.vetoers = building_blocks(n, k), np.flatnonzero(~peaked & bool(veto))
+        self.fixed, self.shares = (
+            _fixed_cuts(cases, thresholds),
+            _share_limits(cases, weights),
+        )
+        self.blocks, self.vetoers = (
+            building_blocks(n, k),
+            np.flatnonzero(~peaked & bool(veto)),
+        )
         self.veto, v = veto if len(self.vetoers) else None, len(self.vetoers)
 
-        column, partner = np.append(np.arange(n), self.vetoers), np.append(np.full(n, -1), self.vetoers)
+        column, partner = (
+            np.append(np.arange(n), self.vetoers),
+            np.append(np.full(n, -1), self.vetoers),
+        )
         partner[self.vetoers] = n + np.arange(v)
         known = np.hstack([self.fixed, np.full((len(self.fixed), v), np.nan)])
         low = np.maximum.accumulate(np.where(np.isnan(known), -np.inf, known))
-        high = np.minimum.accumulate(np.where(np.isnan(known), np.inf, known)[::-1])[::-1].copy()
+        high = np.minimum.accumulate(np.where(np.isnan(known), np.inf, known)[::-1])[
+            ::-1
+        ].copy()
         low[self.boundaries :, ~peaked[column]] = np.inf
         # To go against a criterion's rank correlation, the fit must gain more than the correlation is worth.
-        flip_cost = np.where(np.isinf(cases.sureness) | bool(v), np.inf, np.minimum(cases.sureness**2 / 4, 5))
-        self.slots = Slots(column, partner, peaked[column], flip_cost[column], low, high)
+        flip_cost = np.where(
+            np.isinf(cases.sureness) | bool(v),
+            np.inf,
+            np.minimum(cases.sureness**2 / 4, 5),
+        )
+        self.slots = Slots(
+            column, partner, peaked[column], flip_cost[column], low, high
+        )
 
         groups = self.blocks + [((n + s,), 1) for s in range(v)]
-        members = np.array([[*group, *[-1] * (min(k, n) - len(group))] for group, _ in groups])
+        members = np.array(
+            [[*group, *[-1] * (min(k, n) - len(group))] for group, _ in groups]
+        )
         side = np.array([0] * len(self.blocks) + [1] * v + [0, 1])
         ridge = np.append(np.ones(len(groups)), [0, 0])
         ridge[(side == 1) & (veto != "coalitional")] = -1
         lasso = _LASSO * np.append((members >= 0).sum(1) > 1, [0, 0])
-        self.terms = Terms(members, np.array([need for _, need in groups]), side, ridge, lasso)
+        self.terms = Terms(
+            members, np.array([need for _, need in groups]), side, ridge, lasso
+        )
 
         rows = []  # a block's weight is shared equally by its members
         for j in np.flatnonzero((self.shares != [0, 1]).any(1)):
             share = np.array([(j in group) / len(group) for group, _ in self.blocks])
-            rows += [np.pad(row, (0, v + 2)) for row in (share - self.shares[j, 0], self.shares[j, 1] - share)]
+            rows += [
+                np.pad(row, (0, v + 2))
+                for row in (share - self.shares[j, 0], self.shares[j, 1] - share)
+            ]
         self.bounds = np.reshape(rows, (-1, len(side)))
 
     def confine(self, cuts: np.ndarray) -> np.ndarray:
@@ -132,7 +193,9 @@ class Space:
         cuts[:, self.n :] = np.minimum(cuts[:, self.n :], cuts[:, self.vetoers])
         return cuts
 
-    def best_weights(self, columns: np.ndarray, counts: np.ndarray, margin: float = MARGIN) -> np.ndarray:
+    def best_weights(
+        self, columns: np.ndarray, counts: np.ndarray, margin: float = MARGIN
+    ) -> np.ndarray:
         """Sobrie's linear program: the weights and majority that sort counted coalitions with the least total slack.
 
         It has a row for each coalition, so we solve its dual, which has one for each weight. Returns `theta`.
@@ -140,14 +203,25 @@ class Space:
         used = np.flatnonzero(self.terms.side == 0)
         below, above = (counts > 0).T
         rows = np.hstack(
-            [-columns[used][:, below], columns[used][:, above], self.bounds.T[used], (used < used[-1])[:, None]]
+            [
+                -columns[used][:, below],
+                columns[used][:, above],
+                self.bounds.T[used],
+                (used < used[-1])[:, None],
+            ]
         )
-        most = np.concatenate([counts[below, 0], counts[above, 1], np.full(len(self.bounds) + 1, np.inf)])
+        most = np.concatenate(
+            [counts[below, 0], counts[above, 1], np.full(len(self.bounds) + 1, np.inf)]
+        )
         gain, least = margin * (np.arange(len(most)) < below.sum()), np.zeros(len(most))
         gain[-1], least[-1] = 1, -np.inf
-        result = linprog(-gain, rows, np.zeros(len(used)), bounds=np.column_stack([least, most]))
+        result = linprog(
+            -gain, rows, np.zeros(len(used)), bounds=np.column_stack([least, most])
+        )
         if not result.success:
-            raise ConvergenceError(f"The linear program for the weights failed: {result.message}")
+            raise ConvergenceError(
+                f"The linear program for the weights failed: {result.message}"
+            )
         theta = np.zeros(len(self.terms.side))
         theta[used] = -result.ineqlin.marginals
         theta[-2] -= margin / 2
@@ -158,7 +232,8 @@ class Space:
         n, boundaries, blocks = self.n, self.boundaries, len(self.blocks)
         capacity = capacity or mixture(n, self.blocks, found.theta[:blocks])
         criteria = tuple(
-            c if way > 0 else c.reversed() for c, way in zip(self.cases.criteria, found.sign, strict=False)
+            c if way > 0 else c.reversed()
+            for c, way in zip(self.cases.criteria, found.sign, strict=False)
         )
         sign, veto = np.array([c.sign for c in criteria]), None
         if self.veto:
@@ -168,8 +243,18 @@ class Space:
             veto = Veto(floors * sign, weights, max(found.theta[-1], 1e-9))
         tops = found.cuts[: boundaries - 1 : -1, :n]
         ceilings = _just_under(tops) if self.slots.peaked.any() else None
-        groups = {tuple(criteria[j].name for j in group): mass for group, mass in capacity.masses.items()}
+        groups = {
+            tuple(criteria[j].name for j in group): mass
+            for group, mass in capacity.masses.items()
+        }
         thresholds = found.cuts[:boundaries, :n] * sign
         return SortingRule(
-            criteria, self.cases.categories, thresholds, capacity.weights, found.theta[-2], groups, veto, ceilings
+            criteria,
+            self.cases.categories,
+            thresholds,
+            capacity.weights,
+            found.theta[-2],
+            groups,
+            veto,
+            ceilings,
         )

@@ -50,26 +50,50 @@ class Statements:
         """Each case against its neighbour, and against cases 2, 4, 8, ... levels away. Levels count from 0."""
         order, sizes = np.argsort(level, kind="stable"), np.bincount(level)
         first, sorted_level = sizes.cumsum() - sizes, level[order]
-        seat, reaches = np.arange(len(level)) - first[sorted_level], 2 ** np.arange(max(len(sizes) - 1, 1).bit_length())
+        seat, reaches = (
+            np.arange(len(level)) - first[sorted_level],
+            2 ** np.arange(max(len(sizes) - 1, 1).bit_length()),
+        )
         parts = [(order[1:], order[:-1])]
         for reach in reaches.tolist():
-            for other, up in ((sorted_level + reach, True), (sorted_level - reach, False)):
+            for other, up in (
+                (sorted_level + reach, True),
+                (sorted_level - reach, False),
+            ):
                 there = other.clip(0, len(sizes) - 1)
                 # Look down only for the seats that no lower case has looked up to.
-                keep = (there == other) & ((reach > 1) | (seat > 0) if up else seat >= sizes[there])
+                keep = (there == other) & (
+                    (reach > 1) | (seat > 0) if up else seat >= sizes[there]
+                )
                 pair = order[(first[there] + seat % sizes[there])[keep]], order[keep]
                 parts.append(pair if up else pair[::-1])
         better, worse = np.hstack([np.array(part) for part in parts])
         essential = np.arange(len(better)) < len(level) - 1
-        return cls(len(level), 0, better, worse, level[better] == level[worse], essential, level)
+        return cls(
+            len(level),
+            0,
+            better,
+            worse,
+            level[better] == level[worse],
+            essential,
+            level,
+        )
 
     @classmethod
     def of_pairs(cls, names: pd.Index, pairs: Iterable, ties: Iterable = ()) -> Self:
         """Pairs of cases by their `names`, or by position if the names are not numbers."""
         given = map(to_pandas, (pairs, ties))
-        strict, equal = (list(x.itertuples(index=False) if isinstance(x, pd.DataFrame) else x) for x in given)
-        if not strict or any(not pd.api.types.is_list_like(pair) or len(pair) != 2 for pair in strict + equal):
-            raise DataError("Give at least one preference, in a list of (better, worse) pairs.")
+        strict, equal = (
+            list(x.itertuples(index=False) if isinstance(x, pd.DataFrame) else x)
+            for x in given
+        )
+        if not strict or any(
+            not pd.api.types.is_list_like(pair) or len(pair) != 2
+            for pair in strict + equal
+        ):
+            raise DataError(
+                "Give at least one preference, in a list of (better, worse) pairs."
+            )
         labels = [label for pair in strict + equal for label in pair]
         if (
             names.dtype.kind not in "iuf"
@@ -78,14 +102,24 @@ class Statements:
         ):
             names = pd.RangeIndex(len(names))
         if not names.is_unique:
-            raise DataError(f"Pairs name cases, but several are called {some(names[names.duplicated()])}.")
+            raise DataError(
+                f"Pairs name cases, but several are called {some(names[names.duplicated()])}."
+            )
         if ((found := match(labels, names)) < 0).any():
-            unknown = dict.fromkeys(label for label, position in zip(labels, found, strict=True) if position < 0)
-            raise DataError(f"There is no case {some(unknown)}. The cases are {some(names)}.")
+            unknown = dict.fromkeys(
+                label
+                for label, position in zip(labels, found, strict=True)
+                if position < 0
+            )
+            raise DataError(
+                f"There is no case {some(unknown)}. The cases are {some(names)}."
+            )
         better, worse = found.reshape(-1, 2).T
         tied = np.arange(len(better)) >= len(strict)
         if (itself := (better == worse) & ~tied).any():
-            raise DataError(f"Case {some(names[better[itself]])} is preferred to itself.")
+            raise DataError(
+                f"Case {some(names[better[itself]])} is preferred to itself."
+            )
         return cls(len(names), 0, better, worse, tied, np.ones(len(tied), bool))
 
     def weights(self, values: np.ndarray) -> np.ndarray:
@@ -99,7 +133,10 @@ class Statements:
             return np.ones(len(self.tied))
         blur = 1 + np.abs(np.sort(self.level) - self.level[np.argsort(values)]).mean()
         tie = 1 / np.bincount(self.level)[self.level[self.better]]
-        return (np.where(self.tied, tie, self.level[self.better] - self.level[self.worse]) / blur).clip(None, 4)
+        return (
+            np.where(self.tied, tie, self.level[self.better] - self.level[self.worse])
+            / blur
+        ).clip(None, 4)
 
     @cached_property
     def differences(self) -> sparse.csr_array:

@@ -34,7 +34,9 @@ class Terms(NamedTuple):
     lasso: np.ndarray
 
 
-_kernel = njit(cache=True, error_model="numpy", fastmath={"nnan", "nsz", "contract", "reassoc"})
+_kernel = njit(
+    cache=True, error_model="numpy", fastmath={"nnan", "nsz", "contract", "reassoc"}
+)
 _REACH = 24.0
 _STEP = 0.125
 VETO_PRICE = 1.5  # in loss, for each veto threshold in use
@@ -51,7 +53,9 @@ def _vote(row: np.ndarray, sign: float, cuts: np.ndarray, passed: np.ndarray) ->
 
 
 @_kernel
-def votes(values: np.ndarray, column: np.ndarray, sign: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+def votes(
+    values: np.ndarray, column: np.ndarray, sign: np.ndarray, cuts: np.ndarray
+) -> np.ndarray:
     """Whether each (slot, boundary, case) passes."""
     passed = np.empty((len(column), len(cuts) // 2, values.shape[1]), np.int8)
     for s in range(len(column)):
@@ -117,7 +121,9 @@ def _place(
         value[k] = sign * row[ranked[k]]
     for k in range(m):  # a cut cannot fall between equal values
         tied[k] = np.inf if value[k] == value[k + 1] else price
-    for h in range(len(change)):  # best[h + 1, k]: the least loss of cuts 0..h, with at most k cases under this one
+    for h in range(
+        len(change)
+    ):  # best[h + 1, k]: the least loss of cuts 0..h, with at most k cases under this one
         first = 0
         last = m
         running = 0.0
@@ -134,7 +140,9 @@ def _place(
         now[first] = least = running + under[first] + price * (first > 0)
         for k in range(np.uint64(first), np.uint64(last)):
             running += own[ranked[k]]
-            now[k + np.uint64(1)] = least = min(least, running + (under[k + np.uint64(1)] + tied[k]))
+            now[k + np.uint64(1)] = least = min(
+                least, running + (under[k + np.uint64(1)] + tied[k])
+            )
         now[last:] = least
     failing = m
     for h in range(len(change), 0, -1):
@@ -163,15 +171,23 @@ def sweep(
 
     With `hard`, a wrong side costs 1, the smooth loss only breaks ties, and the signs stay.
     """
-    (n, m), boundaries, table = values.shape, passed.shape[1], np.empty(int(2 * _REACH / _STEP) + 2)
+    (n, m), boundaries, table = (
+        values.shape,
+        passed.shape[1],
+        np.empty(int(2 * _REACH / _STEP) + 2),
+    )
     for k in range(len(table)):
-        table[k] = -math.log(noise + (1 - 2 * noise) / (1 + math.exp(_REACH - k * _STEP)))
+        table[k] = -math.log(
+            noise + (1 - 2 * noise) / (1 + math.exp(_REACH - k * _STEP))
+        )
     flat = passed.reshape(len(passed), -1)
     z = margins(passed, terms, theta)
     size = boundaries * m
     floor = 0.0
     for t in range(len(terms.need) * (not hard)):
-        floor += 0.05 * theta[t] * (terms.side[t] == 0) / n  # so that an unused criterion can find its way back
+        floor += (
+            0.05 * theta[t] * (terms.side[t] == 0) / n
+        )  # so that an unused criterion can find its way back
     gain = np.empty(size)
     count = np.empty(size, np.int8)
     truth = np.empty(size)
@@ -203,14 +219,20 @@ def sweep(
             own[i] -= gain[i] * vote[i]
             without = min(own[i], other[i])
             with_it = min(own[i] + max(gain[i], floor), other[i])
-            each[i] = _look_up(table, truth[i] * without) - _look_up(table, truth[i] * with_it)
+            each[i] = _look_up(table, truth[i] * without) - _look_up(
+                table, truth[i] * with_it
+            )
         for i in range(size * hard):
-            each[i] = each[i] / (100 * m) + truth[i] * ((own[i] < 0) & (own[i] + gain[i] >= 0) & (other[i] >= 0))
+            each[i] = each[i] / (100 * m) + truth[i] * (
+                (own[i] < 0) & (own[i] + gain[i] >= 0) & (other[i] >= 0)
+            )
         for h in range(rows):
             limits[0, h], limits[1, h] = slots.low[h, s], slots.high[h, s]
             if slots.partner[s] >= 0:  # a veto stays under its vote
                 cut = cuts[h, slots.partner[s]]
-                limits[side, h] = min(limits[1, h], cut) if side else max(limits[0, h], cut)
+                limits[side, h] = (
+                    min(limits[1, h], cut) if side else max(limits[0, h], cut)
+                )
             for i in range(m * (h >= boundaries)):
                 change[h, i] = -change[rows - 1 - h, i]
         least = np.inf
@@ -219,7 +241,9 @@ def sweep(
         for way in (now, -now):
             cost = slots.flip_cost[s] if way < 0 else 0.0
             if way == now or (cost < np.inf and not hard):
-                cost += _place(values[j], order[j], way, change[:rows], limits, price, best, found)
+                cost += _place(
+                    values[j], order[j], way, change[:rows], limits, price, best, found
+                )
                 if cost < least:
                     least = cost
                     sign[s] = way
@@ -231,7 +255,9 @@ def sweep(
 
 # %% ../../nbs/mcda/steps.ipynb #a1314346
 @_kernel
-def coalitions(passed: np.ndarray, grades: np.ndarray, terms: Terms, salt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def coalitions(
+    passed: np.ndarray, grades: np.ndarray, terms: Terms, salt: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """What each entry of `theta` counts for in each distinct coalition, and how often that was below and above."""
     (slots, boundaries, m), flat = passed.shape, passed.reshape(len(passed), -1)
     most = min(m * boundaries, 1 << min(slots, 40))
@@ -289,7 +315,11 @@ def _loss(
     clear[:] = 0
     for t in range(len(theta)):
         if theta[t] > 0:
-            total += ridge * theta[t] * (max(terms.ridge[t], 0) * theta[t] / 2 + terms.lasso[t])
+            total += (
+                ridge
+                * theta[t]
+                * (max(terms.ridge[t], 0) * theta[t] / 2 + terms.lasso[t])
+            )
             z = clear[terms.side[t]]
             column = columns[t]
             weight = theta[t]
@@ -309,7 +339,9 @@ def _loss(
 
 
 @_kernel
-def _descend(gradient: np.ndarray, hessian: np.ndarray, goal: np.ndarray, tolerance: float) -> None:
+def _descend(
+    gradient: np.ndarray, hessian: np.ndarray, goal: np.ndarray, tolerance: float
+) -> None:
     """Move `goal` to the least point of a quadratic, at which no entry is negative."""
     for _ in range(200):
         largest = 0.0
@@ -352,9 +384,14 @@ def refit(
             pull = rise * (counts[u, 0] / (1 - p) - counts[u, 1] / p)
             weight = rise * math.sqrt((counts[u, 0] + counts[u, 1]) / (p * (1 - p)))
             for side in range(2):
-                slope[side, u], root[side, informative] = pull * (1 - clear[side, u]), weight * (1 - clear[side, u])
+                slope[side, u], root[side, informative] = (
+                    pull * (1 - clear[side, u]),
+                    weight * (1 - clear[side, u]),
+                )
             used[informative] = u
-            informative += root[0, informative] ** 2 + root[1, informative] ** 2 > 1e-3 * ridge
+            informative += (
+                root[0, informative] ** 2 + root[1, informative] ** 2 > 1e-3 * ridge
+            )
         short = np.array([min(np.sum(row * theta), 0.0) for row in bounds])
         steepest = 0.0
         k = 0
@@ -366,16 +403,26 @@ def refit(
                 g += own[u] * column[u]
             for b in range(len(bounds)):
                 g += short[b] * bounds[b, t]
-            full[t], steepest = g, min(steepest, g * (theta[t] == 0 and terms.lasso[t] > 0))
+            full[t], steepest = (
+                g,
+                min(steepest, g * (theta[t] == 0 and terms.lasso[t] > 0)),
+            )
         for t in range(d):
             active[k] = t
-            k += terms.ridge[t] >= 0 and (theta[t] > 0 or terms.lasso[t] == 0 or full[t] < 0.6 * steepest)
+            k += terms.ridge[t] >= 0 and (
+                theta[t] > 0 or terms.lasso[t] == 0 or full[t] < 0.6 * steepest
+            )
         scaled = np.empty((k, informative + len(bounds)))
         gradient = np.empty(k)
         goal = np.empty(k)
         for a in range(k):
             t = active[a]
-            gradient[a], goal[a], column, own = full[t], theta[t], columns[t], root[terms.side[t]]
+            gradient[a], goal[a], column, own = (
+                full[t],
+                theta[t],
+                columns[t],
+                root[terms.side[t]],
+            )
             for v in range(informative):
                 scaled[a, v] = own[v] * column[used[v]]
             for b in range(len(bounds)):
@@ -391,7 +438,9 @@ def refit(
         while new > loss and length > 1e-3:
             length /= 2
             for a in range(k):
-                trial[active[a]] = theta[active[a]] + length * (goal[a] - theta[active[a]])
+                trial[active[a]] = theta[active[a]] + length * (
+                    goal[a] - theta[active[a]]
+                )
             new = _loss(columns, counts, terms, bounds, trial, noise, ridge, clear)
         if new > loss:
             return loss, noise
@@ -403,6 +452,8 @@ def refit(
     for u in range(size):
         clean = clear[0, u] * clear[1, u]
         p = noise + (1 - 2 * noise) * clean
-        wrong += noise * (counts[u, 0] * clean / (1 - p) + counts[u, 1] * (1 - clean) / p)
+        wrong += noise * (
+            counts[u, 0] * clean / (1 - p) + counts[u, 1] * (1 - clean) / p
+        )
         total += counts[u, 0] + counts[u, 1]
     return loss, min(max(wrong / total, 1e-3), 0.3)

@@ -90,10 +90,15 @@ class Scoring(Result):
         If it has missing values, `lowest` and `highest` are its category, or its value, with them at their extremes.
         """
         values, names = read_values(self.criteria, X, blanks=True)
-        worst, best = (self.parts(np.where(np.isnan(values), end, values)) for end in (-np.inf, np.inf))
+        worst, best = (
+            self.parts(np.where(np.isnan(values), end, values))
+            for end in (-np.inf, np.inf)
+        )
         ends = worst.sum(0), best.sum(0)
         if self.categories:
-            lowest, highest = (np.searchsorted(self.thresholds, end, side="right") for end in ends)
+            lowest, highest = (
+                np.searchsorted(self.thresholds, end, side="right") for end in ends
+            )
             table = verdict_range(self.categories, lowest, highest, names)
         else:
             table = pd.DataFrame({"lowest": ends[0], "highest": ends[1]}, names)
@@ -103,18 +108,29 @@ class Scoring(Result):
 
     def describe(self) -> str:
         """The thresholds in words."""
-        steps = [f"{category} from {t:.3g}" for category, t in zip(self.categories[1:], self.thresholds, strict=True)]
+        steps = [
+            f"{category} from {t:.3g}"
+            for category, t in zip(self.categories[1:], self.thresholds, strict=True)
+        ]
         return "Values run from 0 to 1." + (
-            f" A case is {', '.join(steps)}, and otherwise {self.categories[0]}." if steps else ""
+            f" A case is {', '.join(steps)}, and otherwise {self.categories[0]}."
+            if steps
+            else ""
         )
 
     def to_frame(self) -> pd.DataFrame:
         """Each criterion's direction, the ends of its range, and its weight."""
         rows = [
-            [c.direction + " (inferred)" * c.inferred, *map(c.show, (c.span or ())[:: c.sign])] for c in self.criteria
+            [
+                c.direction + " (inferred)" * c.inferred,
+                *map(c.show, (c.span or ())[:: c.sign]),
+            ]
+            for c in self.criteria
         ]
         weights = self.weights
-        return pd.DataFrame(rows, weights.index, ["direction", "worst", "best"]).assign(weight=weights.to_numpy())
+        return pd.DataFrame(rows, weights.index, ["direction", "worst", "best"]).assign(
+            weight=weights.to_numpy()
+        )
 
     def _shown(self) -> pd.DataFrame:
         return self.to_frame().round(3)
@@ -151,26 +167,52 @@ class ValueFunction(Scoring):
         criteria, breaks, steps = [], [], []
         for name, given in points.items():
             x, u = np.array(sorted(given.items()), float).T
-            criteria.append(c := Criterion(name, "max" if u[-1] >= u[0] else "min", span=(float(x[0]), float(x[-1]))))
+            criteria.append(
+                c := Criterion(
+                    name,
+                    "max" if u[-1] >= u[0] else "min",
+                    span=(float(x[0]), float(x[-1])),
+                )
+            )
             breaks.append(unit_scale(c, c.sign * x[:: c.sign]))
             steps.append(np.diff(u[:: c.sign]))
             if len(x) < 2 or u.min() != 0 or (steps[-1] < 0).any():
                 raise DataError(
                     f"The values of {name!r} must start from 0 at one end, and never fall towards the other."
                 )
-        if len(thresholds) != max(len(categories) - 1, 0) or (np.diff(thresholds) < 0).any():
-            raise DataError("Give a threshold for each category but the worst, in rising order.")
-        return cls(tuple(criteria), tuple(categories), np.array(thresholds, float), 1, 0, tuple(breaks), tuple(steps))
+        if (
+            len(thresholds) != max(len(categories) - 1, 0)
+            or (np.diff(thresholds) < 0).any()
+        ):
+            raise DataError(
+                "Give a threshold for each category but the worst, in rising order."
+            )
+        return cls(
+            tuple(criteria),
+            tuple(categories),
+            np.array(thresholds, float),
+            1,
+            0,
+            tuple(breaks),
+            tuple(steps),
+        )
 
     def parts(self, values: np.ndarray) -> np.ndarray:
         """Each criterion's marginal value for each case."""
         each = zip(self.criteria, self.breaks, self.steps, values, strict=True)
-        return np.array([Basis(self.degree, self.continuity, b).curve(s)(unit_scale(c, row)) for c, b, s, row in each])
+        return np.array(
+            [
+                Basis(self.degree, self.continuity, b).curve(s)(unit_scale(c, row))
+                for c, b, s, row in each
+            ]
+        )
 
     def marginal(self, name: Hashable, x: Any) -> np.ndarray:
         """One criterion's marginal value at `x`, in its own units. On a scale of words, `x` are positions."""
         if name not in self.names:
-            raise DataError(f"There is no criterion {name!r}. The criteria are {self.names}.")
+            raise DataError(
+                f"There is no criterion {name!r}. The criteria are {self.names}."
+            )
         c = self.criteria[j := self.names.index(name)]
         return Basis(self.degree, self.continuity, self.breaks[j]).curve(self.steps[j])(
             unit_scale(c, c.sign * np.asarray(x, float))
@@ -181,7 +223,9 @@ class ValueFunction(Scoring):
 class ChoquetIntegral(Scoring):
     """A capacity's Choquet integral, over each criterion's quantile among the training cases."""
 
-    quantiles: tuple[np.ndarray, ...]  # for each criterion, a row of values and a row of their quantiles
+    quantiles: tuple[
+        np.ndarray, ...
+    ]  # for each criterion, a row of values and a row of their quantiles
     singles: np.ndarray
     masses: dict[tuple[int, ...], float]
 
@@ -192,7 +236,12 @@ class ChoquetIntegral(Scoring):
 
     def parts(self, values: np.ndarray) -> np.ndarray:
         """Each criterion's part in each case's value. The members of a group share its term equally."""
-        degrees = np.array([np.interp(row, *table) for row, table in zip(values, self.quantiles, strict=True)])
+        degrees = np.array(
+            [
+                np.interp(row, *table)
+                for row, table in zip(values, self.quantiles, strict=True)
+            ]
+        )
         parts = self.singles[:, None] * degrees
         for group, mass in self.masses.items():
             parts[list(group)] += mass * degrees[list(group)].min(0) / len(group)

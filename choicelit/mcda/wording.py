@@ -19,7 +19,9 @@ from .precision import twin
 from .rules import REACHED, SortingRule
 
 # %% ../../nbs/mcda/wording.ipynb #2aa18961
-def _minimal(capacity: Capacity, majority: float, conditions: list[str]) -> list[tuple[int, ...]]:
+def _minimal(
+    capacity: Capacity, majority: float, conditions: list[str]
+) -> list[tuple[int, ...]]:
     """The least coalitions that reach a majority, leaving out the criteria that always or never pass."""
     sure, open_ = (
         [
@@ -33,30 +35,50 @@ def _minimal(capacity: Capacity, majority: float, conditions: list[str]) -> list
     least = wins.copy()
     for b in range(len(open_)):
         least.reshape(-1, 2, 1 << b)[:, 1] &= ~wins.reshape(-1, 2, 1 << b)[:, 0]
-    groups = (tuple(open_[b] for b in members(c)) for c in np.flatnonzero(least).tolist())
+    groups = (
+        tuple(open_[b] for b in members(c)) for c in np.flatnonzero(least).tolist()
+    )
     return sorted(groups, key=lambda group: (len(group), group))
 
 
 def minimal_coalitions(rule: SortingRule, h: int) -> list[tuple[int, ...]]:
     """The least groups of criteria whose support clears boundary `h`."""
-    return _minimal(rule.capacity, rule.majorities[h], [rule.condition(h, j) for j in range(len(rule.criteria))])
+    return _minimal(
+        rule.capacity,
+        rule.majorities[h],
+        [rule.condition(h, j) for j in range(len(rule.criteria))],
+    )
 
 
 def in_words(rule: SortingRule) -> str:
     """The rule as lists of conditions, from the best category down."""
 
     def lines(groups: list[tuple[int, ...]], conditions: list[str]) -> list[str]:
-        return ["  - " + (" and ".join(f"{rule.names[j]} {conditions[j]}" for j in g) or "any case") for g in groups]
+        return [
+            "  - "
+            + (
+                " and ".join(f"{rule.names[j]} {conditions[j]}" for j in g)
+                or "any case"
+            )
+            for g in groups
+        ]
 
     text: list[str] = []
     for h in reversed(range(len(rule.cuts))):
-        met, objected = ([say(h, j) for j in range(len(rule.criteria))] for say in (rule.condition, rule.objection))
+        met, objected = (
+            [say(h, j) for j in range(len(rule.criteria))]
+            for say in (rule.condition, rule.objection)
+        )
         if groups := minimal_coalitions(rule, h):
             text += [
                 f"{'Otherwise ' * bool(text)}{rule.categories[h + 1]}, if any of these holds:",
                 *lines(groups, met),
             ]
-            if rule.veto and (bars := _minimal(Capacity(rule.veto.weights), rule.veto.majority, objected)):
+            if rule.veto and (
+                bars := _minimal(
+                    Capacity(rule.veto.weights), rule.veto.majority, objected
+                )
+            ):
                 text += ["  and none of these:", *lines(bars, objected)]
     text.append(f"{'Otherwise' if text else 'Always'} {rule.categories[0]}.")
     return printable("\n".join(text))
@@ -88,9 +110,14 @@ def _comparison(column: str, operator: str, threshold: float) -> str:
 def _between(criterion: Criterion, column: str, low: float, high: float) -> str:
     """A test that a column lies from `low` to `high`, which have the sign that makes more better."""
     if criterion.scale or criterion.yes_no:
-        levels = [(word,) for word in criterion.scale] if criterion.scale else _SPELLINGS
+        levels = (
+            [(word,) for word in criterion.scale] if criterion.scale else _SPELLINGS
+        )
         words = [
-            _literal(word) for k, level in enumerate(levels) if low <= criterion.sign * k <= high for word in level
+            _literal(word)
+            for k, level in enumerate(levels)
+            if low <= criterion.sign * k <= high
+            for word in level
         ]
         if criterion.yes_no:
             column = f"LOWER(TRIM(CAST({column} AS CHAR(20))))"
@@ -98,7 +125,11 @@ def _between(criterion: Criterion, column: str, low: float, high: float) -> str:
     if low == math.inf or high == -math.inf:
         return "1 = 0"
     ends = zip((">=", "<=")[:: criterion.sign], (low, high), strict=True)
-    tests = [_comparison(column, operator, criterion.sign * end) for operator, end in ends if math.isfinite(end)]
+    tests = [
+        _comparison(column, operator, criterion.sign * end)
+        for operator, end in ends
+        if math.isfinite(end)
+    ]
     return " AND ".join(tests) or "1 = 1"
 
 
@@ -110,28 +141,48 @@ def _unreadable(criterion: Criterion, column: str) -> str:
 
 def to_sql(rule: SortingRule, table: str | None = None) -> str:
     """A `CASE` expression that gives each row its category."""
-    columns = [("" if table is None else _quoted(table, '"') + ".") + _quoted(name, '"') for name in rule.names]
+    columns = [
+        ("" if table is None else _quoted(table, '"') + ".") + _quoted(name, '"')
+        for name in rule.names
+    ]
 
     def between(j: int, low: float, high: float) -> str:
         return _between(rule.criteria[j], columns[j], low, high)
 
     def reaches(capacity: Capacity, tests: list[str], majority: float, op: str) -> str:
         terms = {(j,): w for j, w in enumerate(capacity.weights) if w} | capacity.masses
-        parts = [f"CASE WHEN {' AND '.join(tests[j] for j in g)} THEN {number(w)} ELSE 0 END" for g, w in terms.items()]
+        parts = [
+            f"CASE WHEN {' AND '.join(tests[j] for j in g)} THEN {number(w)} ELSE 0 END"
+            for g, w in terms.items()
+        ]
         while len(parts) > 100:  # databases limit the depth of an expression
-            parts = [f"({' + '.join(parts[k : k + 100])})" for k in range(0, len(parts), 100)]
+            parts = [
+                f"({' + '.join(parts[k : k + 100])})" for k in range(0, len(parts), 100)
+            ]
         whole = all(x % 1 == 0 for x in (majority, *terms.values()))
-        return "(" + "\n      + ".join(parts or ["0"]) + f") {op} {number(majority if whole else majority * REACHED)}"
+        return (
+            "("
+            + "\n      + ".join(parts or ["0"])
+            + f") {op} {number(majority if whole else majority * REACHED)}"
+        )
 
     n = range(len(columns))
-    unknown = [_unreadable(rule.criteria[j], columns[j]) for j in np.flatnonzero(rule.used).tolist()]
+    unknown = [
+        _unreadable(rule.criteria[j], columns[j])
+        for j in np.flatnonzero(rule.used).tolist()
+    ]
     lines = ["CASE", "  WHEN " + ("\n    OR ".join(unknown) or "1 = 0") + " THEN NULL"]
     for h in reversed(range(len(rule.cuts))):
         test = reaches(
-            rule.capacity, [between(j, rule.cuts[h, j], rule.tops[h, j]) for j in n], rule.majorities[h], ">="
+            rule.capacity,
+            [between(j, rule.cuts[h, j], rule.tops[h, j]) for j in n],
+            rule.majorities[h],
+            ">=",
         )
         if rule.veto is not None:
             objections = [between(j, -math.inf, rule.floors[h, j]) for j in n]
-            test += "\n   AND " + reaches(Capacity(rule.veto.weights), objections, rule.veto.majority, "<")
+            test += "\n   AND " + reaches(
+                Capacity(rule.veto.weights), objections, rule.veto.majority, "<"
+            )
         lines.append(f"  WHEN {test} THEN {_literal(rule.categories[h + 1])}")
     return "\n".join([*lines, f"  ELSE {_literal(rule.categories[0])}", "END"])

@@ -62,22 +62,40 @@ class Additivity(Result):
         if self.certificate is None:
             return pd.DataFrame({"weight": self.weights})
         sides = zip(("sufficient", "insufficient"), self.certificate, strict=True)
-        return pd.DataFrame({side: [" + ".join(map(str, group)) for group in groups] for side, groups in sides})
+        return pd.DataFrame(
+            {
+                side: [" + ".join(map(str, group)) for group in groups]
+                for side, groups in sides
+            }
+        )
 
 
 def _weights(wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, int] | None:
     """From (coalitions, criteria) arrays of the minimal sufficient and the maximal insufficient coalitions."""
     n = wins.shape[1]
-    rows = np.block([[-wins, np.ones((len(wins), 1))], [losses, -np.ones((len(losses), 1))]])
-    bounds, used = np.append(np.zeros(len(wins)), -np.ones(len(losses))), np.arange(0, len(rows), 1 + len(rows) // 200)
+    rows = np.block(
+        [[-wins, np.ones((len(wins), 1))], [losses, -np.ones((len(losses), 1))]]
+    )
+    bounds, used = (
+        np.append(np.zeros(len(wins)), -np.ones(len(losses))),
+        np.arange(0, len(rows), 1 + len(rows) // 200),
+    )
     while (found := linprog(np.ones(n + 1), rows[used], bounds[used])).status == 0:
         excess = rows @ found.x - bounds
-        if excess.max() > 1e-6 and len(more := np.setdiff1d(np.argsort(-excess)[:50], used)):
-            used = np.append(used, more)  # few of the rows ever matter, so they are added as they are broken
+        if excess.max() > 1e-6 and len(
+            more := np.setdiff1d(np.argsort(-excess)[:50], used)
+        ):
+            used = np.append(
+                used, more
+            )  # few of the rows ever matter, so they are added as they are broken
             continue
-        for factor in range(1, n + 3):  # the margin is 1, so rounding is safe by the last of these
+        for factor in range(
+            1, n + 3
+        ):  # the margin is 1, so rounding is safe by the last of these
             weights = np.rint(factor * found.x[:n]).astype(np.int64)
-            if (threshold := int((losses @ weights).max(initial=-1)) + 1) <= (wins @ weights).min(initial=threshold):
+            if (threshold := int((losses @ weights).max(initial=-1)) + 1) <= (
+                wins @ weights
+            ).min(initial=threshold):
                 return weights, threshold
         break
     if found.status != 2:
@@ -87,20 +105,36 @@ def _weights(wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, int] | N
 
 def _trade(wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Equally many sufficient and insufficient coalitions, which use each criterion equally often."""
-    uses, side = np.vstack([wins, -losses]).T, np.arange(len(wins) + len(losses)) < len(wins)
-    rows, bounds = np.vstack([uses, side * 2 - 1, 1 - side * 2, -1 * side]), np.append(np.zeros(len(uses) + 2), -1)
+    uses, side = (
+        np.vstack([wins, -losses]).T,
+        np.arange(len(wins) + len(losses)) < len(wins),
+    )
+    rows, bounds = (
+        np.vstack([uses, side * 2 - 1, 1 - side * 2, -1 * side]),
+        np.append(np.zeros(len(uses) + 2), -1),
+    )
     support = (
-        np.flatnonzero(linprog(np.ones(len(side)), rows, bounds).x > 1e-9) if len(side) > 300 else np.arange(len(side))
+        np.flatnonzero(linprog(np.ones(len(side)), rows, bounds).x > 1e-9)
+        if len(side) > 300
+        else np.arange(len(side))
     )
     times = np.zeros(len(side), dtype=np.int64)
-    times[support] = np.rint(linprog(np.ones(len(support)), rows[:, support], bounds, integrality=1).x)
+    times[support] = np.rint(
+        linprog(np.ones(len(support)), rows[:, support], bounds, integrality=1).x
+    )
     if (rows @ times > bounds).any():
-        raise ConvergenceError("HiGHS found no weights, but its proof of that does not check.")
+        raise ConvergenceError(
+            "HiGHS found no weights, but its proof of that does not check."
+        )
     left, right = wins.repeat(times[side], 0), losses.repeat(times[~side], 0)
-    return left, right * (right.cumsum(0) <= left.sum(0))  # a coalition that loses a criterion stays insufficient
+    return left, right * (
+        right.cumsum(0) <= left.sum(0)
+    )  # a coalition that loses a criterion stays insufficient
 
 
-def is_additive(coalitions: Iterable[Iterable[Hashable]], criteria: Iterable[Hashable] | None = None) -> Additivity:
+def is_additive(
+    coalitions: Iterable[Iterable[Hashable]], criteria: Iterable[Hashable] | None = None
+) -> Additivity:
     """Whether weights and a threshold make exactly these `coalitions`, and all that contain one, sufficient.
 
     A coalition is a collection of names, of which there may be 20 in all. `criteria` lists every name, in the order
@@ -110,27 +144,39 @@ def is_additive(coalitions: Iterable[Iterable[Hashable]], criteria: Iterable[Has
     groups: list[list[Any]] = []
     for group in coalitions:
         if isinstance(group, str) and len(group) > 1 and listed is None:
-            raise DataError(f"{group!r} could be one name or several letters. Write it as a list, or give criteria.")
+            raise DataError(
+                f"{group!r} could be one name or several letters. Write it as a list, or give criteria."
+            )
         alone = isinstance(group, str) and group in (listed or ())
         groups.append(
-            [group] if alone else sorted(group, key=str) if isinstance(group, set | frozenset) else list(group)
+            [group]
+            if alone
+            else sorted(group, key=str)
+            if isinstance(group, set | frozenset)
+            else list(group)
         )
     names = list(dict.fromkeys(name for group in groups for name in group))
     everything = names if listed is None else listed
     if unknown := [name for name in names if name not in everything]:
-        raise DataError(f"The coalitions name {some(unknown)}, which is not among the criteria.")
+        raise DataError(
+            f"The coalitions name {some(unknown)}, which is not among the criteria."
+        )
     if (n := len(names)) > MAX_CRITERIA:
         raise DataError(
             f"The coalitions name {n} criteria, and the limit is {MAX_CRITERIA}, since all 2ⁿ are checked. To fit "
             "weights to examples, use MRSort."
         )
-    sufficient, bit = np.zeros(2**n, dtype=bool), {name: 1 << j for j, name in enumerate(names)}
+    sufficient, bit = (
+        np.zeros(2**n, dtype=bool),
+        {name: 1 << j for j, name in enumerate(names)},
+    )
     sufficient[[sum({bit[name] for name in group}) for group in groups]] = True
     for j in range(n):
         halves = sufficient.reshape(-1, 2, 2**j)
         halves[:, 1] |= halves[:, 0]
     wins, losses = (
-        masks[:, None] >> np.arange(n) & 1 for masks in (minimal(sufficient), 2**n - 1 - minimal(~sufficient[::-1]))
+        masks[:, None] >> np.arange(n) & 1
+        for masks in (minimal(sufficient), 2**n - 1 - minimal(~sufficient[::-1]))
     )
     if (found := _weights(wins, losses)) is not None:
         weights = dict(zip(names, found[0].tolist(), strict=True))
@@ -144,7 +190,10 @@ def is_additive(coalitions: Iterable[Iterable[Hashable]], criteria: Iterable[Has
             None,
         )
     left, right = (
-        [tuple(name for name, there in zip(names, row, strict=True) if there) for row in side]
+        [
+            tuple(name for name, there in zip(names, row, strict=True) if there)
+            for row in side
+        ]
         for side in _trade(wins, losses)
     )
     return Additivity(None, None, (left, right))

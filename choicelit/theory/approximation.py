@@ -16,11 +16,15 @@ import numpy as np
 def subsets(n: int) -> Iterator[list[int]]:
     """Every set of at least two of `n` items."""
     if n > 16:
-        raise ValueError(f"{n} items have too many sets to try them all. The limit is 16.")
+        raise ValueError(
+            f"{n} items have too many sets to try them all. The limit is 16."
+        )
     return (list(s) for size in range(2, n + 1) for s in combinations(range(n), size))
 
 # %% ../../nbs/02_theory_checks.ipynb #fcd64575
-TRIPLE_BASIS = np.array([[0, 1, 0, 2, 2], [2, 2, 1, 0, 0], [1, 0, 2, 2, 0]], dtype=object)  # a, b, c
+TRIPLE_BASIS = np.array(
+    [[0, 1, 0, 2, 2], [2, 2, 1, 0, 0], [1, 0, 2, 2, 0]], dtype=object
+)  # a, b, c
 
 
 def range_aggregate(z: np.ndarray) -> np.ndarray:
@@ -28,27 +32,41 @@ def range_aggregate(z: np.ndarray) -> np.ndarray:
     return z.dot(z.max(0) - z.min(0))
 
 # %% ../../nbs/02_theory_checks.ipynb #fdf571c5
-def build_aggregator(scores: Sequence[np.ndarray], gates: Sequence[np.ndarray], dominate: bool = True) -> np.ndarray:
+def build_aggregator(
+    scores: Sequence[np.ndarray], gates: Sequence[np.ndarray], dominate: bool = True
+) -> np.ndarray:
     """The (items, ℓ) whole numbers for which `range_aggregate` follows `scores[i]` on region i.
 
     There is a gate for each score but the first. ℓ is 1, plus 5 for each binary digit of each later score's ranks.
     """
     first, *ranks = (np.unique(f, return_inverse=True)[1] for f in scores)
     columns = [first.astype(object)[:, None]]
-    reach = int(first.max()) ** 2  # the most by which the columns so far can separate two items
+    reach = (
+        int(first.max()) ** 2
+    )  # the most by which the columns so far can separate two items
     for rank, gate in zip(ranks, gates, strict=True):
         for digit in range(max(int(rank.max()).bit_length(), 1)):
             scale = isqrt(reach) + 1 if dominate else 1
-            columns.append(scale * TRIPLE_BASIS[np.where(np.asarray(gate) > 0, 1 - (rank >> digit & 1), 2)])
+            columns.append(
+                scale
+                * TRIPLE_BASIS[
+                    np.where(np.asarray(gate) > 0, 1 - (rank >> digit & 1), 2)
+                ]
+            )
             reach += 2 * scale**2  # an open module puts a ahead of b by 2·scale²
     return np.hstack(columns)
 
 
-def misranked(z: np.ndarray, scores: Sequence[np.ndarray], gates: Sequence[np.ndarray]) -> np.ndarray:
+def misranked(
+    z: np.ndarray, scores: Sequence[np.ndarray], gates: Sequence[np.ndarray]
+) -> np.ndarray:
     """For each region, the number of sets in it, and of those in which `z` fails a strict preference of its score."""
     counts = np.zeros((len(scores), 2), dtype=int)
     for s in subsets(len(z)):
-        region = max((i for i, gate in enumerate(gates, 1) if (np.asarray(gate)[s] > 0).all()), default=0)
+        region = max(
+            (i for i, gate in enumerate(gates, 1) if (np.asarray(gate)[s] > 0).all()),
+            default=0,
+        )
         f, g = np.asarray(scores[region])[s], range_aggregate(z[s])
         counts[region] += 1, ((f[:, None] > f) & (g[:, None] <= g)).any()
     return counts

@@ -26,7 +26,12 @@ def all_families(n: int) -> np.ndarray:
     if n == 0:
         return np.array([0, 1], dtype=np.uint64)
     halves = all_families(n - 1)
-    return np.concatenate([halves[halves & ~upper == 0] | upper << np.uint64(2 ** (n - 1)) for upper in halves])
+    return np.concatenate(
+        [
+            halves[halves & ~upper == 0] | upper << np.uint64(2 ** (n - 1))
+            for upper in halves
+        ]
+    )
 
 
 def _exchanges(n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,11 +39,23 @@ def _exchanges(n: int) -> tuple[np.ndarray, np.ndarray]:
 
     def swaps(size: int) -> list[tuple[int, int]]:
         inner = swaps(size - 1) if size > 2 else []
-        return [*(pair for i in range(size - 1) for pair in [*inner, (0 if size % 2 else i, size - 1)]), *inner]
+        return [
+            *(
+                pair
+                for i in range(size - 1)
+                for pair in [*inner, (0 if size % 2 else i, size - 1)]
+            ),
+            *inner,
+        ]
 
     pairs = swaps(n)
-    masks = [sum(1 << c for c in range(2**n) if c >> i & 1 and not c >> j & 1) for i, j in pairs]
-    return np.array(masks, dtype=np.uint64), np.array([2**j - 2**i for i, j in pairs], dtype=np.uint64)
+    masks = [
+        sum(1 << c for c in range(2**n) if c >> i & 1 and not c >> j & 1)
+        for i, j in pairs
+    ]
+    return np.array(masks, dtype=np.uint64), np.array(
+        [2**j - 2**i for i, j in pairs], dtype=np.uint64
+    )
 
 
 @njit(cache=True)
@@ -62,9 +79,17 @@ def _representable(sufficient: np.ndarray, k: int) -> np.ndarray:
     groups = np.array([b for b in range(1, size) if b.bit_count() <= k])
     capacity = (coalition[:, None] & groups == groups).astype(float)
     rises = np.unique(
-        np.vstack([capacity[coalition | 1 << j] - capacity for j in range(size.bit_length() - 1)]), axis=0
+        np.vstack(
+            [
+                capacity[coalition | 1 << j] - capacity
+                for j in range(size.bit_length() - 1)
+            ]
+        ),
+        axis=0,
     )
-    rows = sparse.csr_array(np.block([[capacity, -np.ones((size, 1))], [rises, np.zeros((len(rises), 1))]]))
+    rows = sparse.csr_array(
+        np.block([[capacity, -np.ones((size, 1))], [rises, np.zeros((len(rises), 1))]])
+    )
     solver: Any = highspy.Highs()
     free = np.full(rows.shape[1], np.inf)
     solver.setOptionValue("output_flag", False)
@@ -79,15 +104,26 @@ def _representable(sufficient: np.ndarray, k: int) -> np.ndarray:
         rows.indices,
         rows.data,
     )
-    answers, verdicts = [], {highspy.HighsModelStatus.kOptimal: True, highspy.HighsModelStatus.kInfeasible: False}
+    answers, verdicts = (
+        [],
+        {
+            highspy.HighsModelStatus.kOptimal: True,
+            highspy.HighsModelStatus.kInfeasible: False,
+        },
+    )
     with progress(f"Trying {k}-additive capacities", len(sufficient), "class") as bar:
         for family in sufficient:
             solver.changeRowsBounds(
-                size, coalition.astype(np.int32), np.where(family, 0, -np.inf), np.where(family, np.inf, -1)
+                size,
+                coalition.astype(np.int32),
+                np.where(family, 0, -np.inf),
+                np.where(family, np.inf, -1),
             )
             solver.run()
             if (status := solver.getModelStatus()) not in verdicts:
-                raise ConvergenceError(f"HiGHS could not decide a family's additivity: {status.name}.")
+                raise ConvergenceError(
+                    f"HiGHS could not decide a family's additivity: {status.name}."
+                )
             answers.append(verdicts[status])
             bar.update()
     return np.array(answers)
@@ -105,7 +141,9 @@ def _census(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
             f"Families can be listed for 1 to 6 criteria, not {n!r}. For one larger family, use is_additive."
         )
     label = _classes(families := all_families(n), *_exchanges(n))
-    examples = families[np.flatnonzero(np.diff(np.maximum.accumulate(label), prepend=-1))]
+    examples = families[
+        np.flatnonzero(np.diff(np.maximum.accumulate(label), prepend=-1))
+    ]
     least = np.zeros(len(examples), dtype=int)
     for k in count(1):
         least[least == 0] = k * _representable(_bits(examples[least == 0], n), k)
@@ -120,7 +158,10 @@ def count_families(n: int) -> pd.DataFrame:
     The two constant families, in which every coalition is sufficient or none is, count as additive.
     """
     _, sizes, least, _ = _census(n)
-    counts = {"classes": np.bincount(least, minlength=4), "labelled": np.bincount(least, sizes, 4).astype(int)}
+    counts = {
+        "classes": np.bincount(least, minlength=4),
+        "labelled": np.bincount(least, sizes, 4).astype(int),
+    }
     return pd.DataFrame(counts).rename_axis("additivity").drop(index=0)
 
 # %% ../../nbs/theory/coalitions.ipynb #45a00469
@@ -132,8 +173,13 @@ def nearest_additive_rules(n: int) -> pd.DataFrame:
     """
     examples, sizes, least, additive = _census(n)
     others = examples[least > 1]
-    nearest = np.array([additive[np.bitwise_count(additive ^ family).argmin()] for family in others], dtype=np.uint64)
-    names = np.array(["".join("abcdef"[j] for j in range(n) if c >> j & 1) for c in range(2**n)])
+    nearest = np.array(
+        [additive[np.bitwise_count(additive ^ family).argmin()] for family in others],
+        dtype=np.uint64,
+    )
+    names = np.array(
+        ["".join("abcdef"[j] for j in range(n) if c >> j & 1) for c in range(2**n)]
+    )
     listed = {
         title: [names[minimal(row)].tolist() for row in _bits(words, n)]
         for title, words in {"family": others, "nearest": nearest}.items()

@@ -20,17 +20,26 @@ from ..choice.segments import Sets
 # %% ../../nbs/theory/generalization.ipynb #14034638
 def _bound(constant: float, m: int, d: int, delta: float) -> float:
     if m < 1 or d < 1 or constant < 0 or not 0 < delta <= 1:
-        raise ValueError("m and d must be at least 1, the constants at least 0, and delta above 0 and at most 1.")
+        raise ValueError(
+            "m and d must be at least 1, the constants at least 0, and delta above 0 and at most 1."
+        )
     return constant * sqrt(2 * log(2 * d) / m) + sqrt(log(1 / delta) / (2 * m))
 
 
-def weights_bound(m: int, d: int, lipschitz_w: float, c: float = 1.0, delta: float = 0.05) -> float:
+def weights_bound(
+    m: int, d: int, lipschitz_w: float, c: float = 1.0, delta: float = 0.05
+) -> float:
     """Theorem 2's bound on the gap. `delta=1` leaves the complexity term alone."""
     return _bound(4 * c**2 * lipschitz_w, m, d, delta)
 
 
 def representations_bound(
-    m: int, d: int, lipschitz_mu: float, lipschitz_r: float, c: float = 1.0, delta: float = 0.05
+    m: int,
+    d: int,
+    lipschitz_mu: float,
+    lipschitz_r: float,
+    c: float = 1.0,
+    delta: float = 0.05,
 ) -> float:
     """Theorem 3's bound on the gap. `delta=1` leaves the complexity term alone."""
     return _bound(4 * c * lipschitz_mu * (1 + lipschitz_r), m, d, delta)
@@ -40,11 +49,16 @@ def _mixing(s: Scene) -> Tensor:
     return s.parameter("v", s.dimension).flatten()
 
 
-_CLASSES = {"weights": ("range", "zero", "identity"), "representations": (_mixing, "mean", "tanh")}
+_CLASSES = {
+    "weights": ("range", "zero", "identity"),
+    "representations": (_mixing, "mean", "tanh"),
+}
 _ITEMS = 3
 
 
-def class_bound(kind: str, m: int, d: int, dimension: int, delta: float = 0.05) -> float:
+def class_bound(
+    kind: str, m: int, d: int, dimension: int, delta: float = 0.05
+) -> float:
     """The theorem's bound on the gap, for the class `"weights"` or `"representations"`."""
     look_up(_CLASSES, kind, "kind")
     return (
@@ -56,14 +70,16 @@ def class_bound(kind: str, m: int, d: int, dimension: int, delta: float = 0.05) 
 
 def _into_ball(x: Tensor) -> Tensor:
     """The nearest point of the unit ℓ1 ball, for each column."""
-    excess = (x.abs().sort(0, descending=True)[0].cumsum(0) - 1) / torch.arange(1, len(x) + 1)[:, None]
+    excess = (x.abs().sort(0, descending=True)[0].cumsum(0) - 1) / torch.arange(
+        1, len(x) + 1
+    )[:, None]
     return x.sign() * (x.abs() - excess.amax(0).relu()).relu()
 
 
 def _sample(m: int, d: int, rng: np.random.Generator) -> tuple[Tensor, Sets]:
-    return torch.tensor(rng.choice([-1.0, 1.0], (_ITEMS * m, d)), dtype=torch.float32), Sets.of(
-        _ITEMS * np.arange(m + 1)
-    )
+    return torch.tensor(
+        rng.choice([-1.0, 1.0], (_ITEMS * m, d)), dtype=torch.float32
+    ), Sets.of(_ITEMS * np.arange(m + 1))
 
 
 @torch.no_grad()
@@ -83,27 +99,38 @@ def _maximise(
         Aggregator(d, members, size, rng, *look_up(_CLASSES, kind, "kind"))
         for members, size in ((draws, dimension), (2 * d, 1))
     )
-    corners, mixes = torch.cat([torch.eye(d), -torch.eye(d)], 1), kind == "representations"
+    corners, mixes = (
+        torch.cat([torch.eye(d), -torch.eye(d)], 1),
+        kind == "representations",
+    )
     single.f.copy_(corners)
     for aggregator in (net, single) if mixes else ():
         aggregator.get_parameter("v").fill_(1 / aggregator.get_parameter("v").shape[1])
     at_corners = single(x, sets).view(-1, _ITEMS, 2 * d) * (1 if mixes else dimension)
-    start = torch.stack([objective(scores.expand(-1, -1, draws)) for scores in at_corners.split(1, 2)]).argmax(0)
+    start = torch.stack(
+        [objective(scores.expand(-1, -1, draws)) for scores in at_corners.split(1, 2)]
+    ).argmax(0)
     net.f.copy_(corners[:, start].repeat_interleave(dimension, 1))
     columns = [net.f, net.get_parameter("v").T] if mixes else [net.f]
-    best, kept = torch.full((draws,), -torch.inf), [column.clone() for column in columns]
+    best, kept = (
+        torch.full((draws,), -torch.inf),
+        [column.clone() for column in columns],
+    )
     for step in range(steps + 1):
         with torch.enable_grad():
             value = objective(net(x, sets).view(-1, _ITEMS, draws))
             slopes = torch.autograd.grad(value.sum(), list(net.parameters()))
         better, best = value > best, torch.maximum(best, value)
         for k, (column, slope) in enumerate(zip(columns, slopes, strict=True)):
-            kept[k] = torch.where(better.repeat_interleave(column.shape[1] // draws), column, kept[k])
+            kept[k] = torch.where(
+                better.repeat_interleave(column.shape[1] // draws), column, kept[k]
+            )
             slope = (
                 slope.T
                 if k
                 else slope
-                + slope.std(0).nan_to_num() * torch.tensor(rng.normal(0, 0.3 * (step < 5), slope.shape)).float()
+                + slope.std(0).nan_to_num()
+                * torch.tensor(rng.normal(0, 0.3 * (step < 5), slope.shape)).float()
             )
             moved = column + 0.5 * 0.88**step * slope / slope.abs().amax(0).clamp(
                 min=1e-12
@@ -115,19 +142,37 @@ def _maximise(
 
 
 def rademacher_complexity(
-    kind: str, m: int, d: int, dimension: int, *, draws: int = 16, cube: bool = False, random_state: int | None = None
+    kind: str,
+    m: int,
+    d: int,
+    dimension: int,
+    *,
+    draws: int = 16,
+    cube: bool = False,
+    random_state: int | None = None,
 ) -> np.ndarray:
     """For each of some `draws` of random signs σ, the class's largest mean of σ·g(x | s) over `m` sets.
 
     `cube` lets every coefficient reach ±1, which is more than the bounds allow.
     """
     rng = np.random.default_rng(random_state)
-    sample, signs = _sample(m, d, rng), torch.tensor(rng.choice([-1.0, 1.0], (m, draws)), dtype=torch.float32)
-    return _maximise(kind, lambda g: (signs * g[:, 0]).mean(0), *sample, dimension, draws, rng, cube)[1].numpy()
+    sample, signs = (
+        _sample(m, d, rng),
+        torch.tensor(rng.choice([-1.0, 1.0], (m, draws)), dtype=torch.float32),
+    )
+    return _maximise(
+        kind, lambda g: (signs * g[:, 0]).mean(0), *sample, dimension, draws, rng, cube
+    )[1].numpy()
 
 
 def generalization_gap(
-    kind: str, m: int, d: int, dimension: int, *, draws: int = 16, random_state: int | None = None
+    kind: str,
+    m: int,
+    d: int,
+    dimension: int,
+    *,
+    draws: int = 16,
+    random_state: int | None = None,
 ) -> np.ndarray:
     """For each of some `draws` of the choices, the loss on new sets less that on the `m` that the class was fitted to.
 
@@ -139,7 +184,20 @@ def generalization_gap(
     def losses(g: Tensor) -> Tensor:  # of each item, were it the chosen one
         return (1 - g + torch.maximum(g.roll(1, 1), g.roll(2, 1))).clamp(0, 1)
 
-    sample, picks = _sample(m, d, rng), torch.tensor(rng.integers(_ITEMS, size=(m, 1, draws)))
-    net, fit = _maximise(kind, lambda g: -losses(g).gather(1, picks).mean((0, 1)), *sample, dimension, draws, rng)
+    sample, picks = (
+        _sample(m, d, rng),
+        torch.tensor(rng.integers(_ITEMS, size=(m, 1, draws))),
+    )
+    net, fit = _maximise(
+        kind,
+        lambda g: -losses(g).gather(1, picks).mean((0, 1)),
+        *sample,
+        dimension,
+        draws,
+        rng,
+    )
     with torch.no_grad():
-        return (losses(net(*_sample(20_000, d, rng)).view(-1, _ITEMS, draws)).mean((0, 1)) + fit).numpy()
+        return (
+            losses(net(*_sample(20_000, d, rng)).view(-1, _ITEMS, draws)).mean((0, 1))
+            + fit
+        ).numpy()

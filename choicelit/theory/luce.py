@@ -18,14 +18,24 @@ from ..data.survey import Survey
 def free_parameters(questions: Iterable[Iterable[Hashable]], iia: bool = True) -> int:
     """The dimension of the answer probabilities to some questions about one target, with IIA or without."""
     options = [list(question) for question in questions]
-    cells = {cell: k for k, cell in enumerate((q, item) for q, question in enumerate(options) for item in question)}
+    cells = {
+        cell: k
+        for k, cell in enumerate(
+            (q, item) for q, question in enumerate(options) for item in question
+        )
+    }
     first: dict[frozenset[Hashable], int] = {}
     constraints = [np.zeros(len(cells))]
     for q, question in enumerate(options if iia else []):
         for a, b in combinations(question, 2):
             if (other := first.setdefault(frozenset((a, b)), q)) != q:
                 constraints.append(row := np.zeros(len(cells)))
-                row[[cells[q, a], cells[other, b], cells[q, b], cells[other, a]]] = 1, 1, -1, -1
+                row[[cells[q, a], cells[other, b], cells[q, b], cells[other, a]]] = (
+                    1,
+                    1,
+                    -1,
+                    -1,
+                )
     return len(cells) - len(options) - int(np.linalg.matrix_rank(np.array(constraints)))
 
 # %% ../../nbs/theory/luce.ipynb #d54ee361
@@ -39,12 +49,23 @@ def break_into_triplets(survey: Survey) -> Survey:
             "count": survey.count,
         }
     )
-    pairs = cells.merge(cells[["question", "item"]], on="question", suffixes=("", "_other")).query("item != item_other")
-    pairs = pairs.assign(low=pairs[["item", "item_other"]].min(axis=1), high=pairs[["item", "item_other"]].max(axis=1))
-    wins = pairs.groupby(["block", "low", "high", "item"], as_index=False)["count"].sum()
+    pairs = cells.merge(
+        cells[["question", "item"]], on="question", suffixes=("", "_other")
+    ).query("item != item_other")
+    pairs = pairs.assign(
+        low=pairs[["item", "item_other"]].min(axis=1),
+        high=pairs[["item", "item_other"]].max(axis=1),
+    )
+    wins = pairs.groupby(["block", "low", "high", "item"], as_index=False)[
+        "count"
+    ].sum()
     labels = {
         "block": survey.blocks[wins["block"]],
         **{name: survey.items[wins[name]] for name in ("low", "high", "item")},
     }
-    targets = {} if survey.targets is None else {"target": survey.targets[wins["block"]]}
-    return Survey.from_counts(wins.assign(**labels, **targets), question=["low", "high"], block="block")
+    targets = (
+        {} if survey.targets is None else {"target": survey.targets[wins["block"]]}
+    )
+    return Survey.from_counts(
+        wins.assign(**labels, **targets), question=["low", "high"], block="block"
+    )
