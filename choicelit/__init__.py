@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from choicelit import theory as theory
     from choicelit.data import datasets as datasets
     from choicelit.data.choices import Choices as Choices
+    from choicelit.data.read.tables import read_table as read_table
     from choicelit.data.survey import Survey as Survey
-    from choicelit.data.tables import read_table as read_table
     from choicelit.errors import ConvergenceError as ConvergenceError
     from choicelit.errors import DataError as DataError
     from choicelit.errors import DataWarning as DataWarning
@@ -29,7 +29,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "choicelit.data": ["datasets"],
         "choicelit.data.choices": ["Choices"],
         "choicelit.data.survey": ["Survey"],
-        "choicelit.data.tables": ["read_table"],
+        "choicelit.data.read.tables": ["read_table"],
         "choicelit.errors": ["ConvergenceError", "DataError", "DataWarning"],
         "choicelit.saving": ["load"],
     },

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import choicelit as cl
-from choicelit.data.columns import Columns
+from choicelit.data.read.columns import Columns
 
 CLEAN = (
     "id,name,price,n\n001,crème brûlée,1299.5,3\n002,None,-0.25,1200\n003,NA,7.0,5\n"

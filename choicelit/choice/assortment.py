@@ -20,9 +20,9 @@ from .design import items_in, locate
 from .logit import MNL
 from .rankers import LinearRanker
 from .scenarios import market, numeric_feature, regroup
-from ..data.cells import match
 from ..data.choices import Choices
-from ..data.columns import TableLike, as_list
+from ..data.read.cells import match
+from ..data.read.columns import TableLike, as_list
 from ..display import Result, progress
 from ..errors import DataError, some
 

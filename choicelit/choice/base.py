@@ -16,8 +16,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .design import Design
-from ..data.cells import match
 from ..data.choices import Choices
+from ..data.read.cells import match
 from ..errors import DataError
 from ..saving import Saveable
 

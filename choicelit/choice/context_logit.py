@@ -19,7 +19,7 @@ from .design import MAX_COLUMNS, Design, fixed_in_sets, locate
 from .estimates import LogitModel, diagnose, sum_by
 from .newton import Logit, LogitFit, solve
 from ..data.choices import Choices, rows_of
-from ..data.columns import as_list
+from ..data.read.columns import as_list
 from ..errors import DataError
 
 # %% ../../nbs/choice/context_logit.ipynb #7361aca9

@@ -13,9 +13,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..data.cells import match, sort_labels
 from ..data.choices import Choices
-from ..data.columns import as_list
+from ..data.read.cells import match, sort_labels
+from ..data.read.columns import as_list
 from ..errors import DataError, some
 
 # %% ../../nbs/choice/design.ipynb #9dbdf4f5

@@ -21,7 +21,7 @@ from .logit import MNL
 from .newton import Logit, solve
 from .scenarios import rows_of_item
 from ..data.choices import Choices
-from ..data.columns import as_list
+from ..data.read.columns import as_list
 from ..display import Result, progress
 from ..errors import DataError, some
 

@@ -18,7 +18,7 @@ from .design import Design, Nests, nest_codes, refuse_renamed
 from .estimates import LogitModel, climb, diagnose, sum_by
 from .newton import Logit, LogitFit
 from ..data.choices import Choices
-from ..data.columns import as_list
+from ..data.read.columns import as_list
 from ..errors import DataError, warn
 
 # %% ../../nbs/choice/nested.ipynb #1e65625f

@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .base import ChoiceModel, check_choices
 from .design import fixed_in_sets, locate
-from ..data.cells import match
 from ..data.choices import Choices
-from ..data.columns import Columns, TableLike
+from ..data.read.cells import match
+from ..data.read.columns import Columns, TableLike
 from ..errors import DataError, some
 
 # %% ../../nbs/choice/scenarios.ipynb #94f13044

@@ -16,9 +16,9 @@ import pandas as pd
 from .base import ChoiceModel, weighted
 from .design import items_in, locate
 from .scenarios import altered, changed, numeric_feature, rows_of_item
-from ..data.cells import match
 from ..data.choices import Choices
-from ..data.columns import as_list
+from ..data.read.cells import match
+from ..data.read.columns import as_list
 from ..display import Result, progress
 from ..errors import DataError
 

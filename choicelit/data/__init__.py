@@ -7,8 +7,8 @@ from choicelit.lazy import lazy_exports
 if TYPE_CHECKING:
     from choicelit.data import datasets as datasets
     from choicelit.data.choices import Choices as Choices
+    from choicelit.data.read.tables import read_table as read_table
     from choicelit.data.survey import Survey as Survey
-    from choicelit.data.tables import read_table as read_table
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
@@ -16,6 +16,6 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "choicelit.data": ["datasets"],
         "choicelit.data.choices": ["Choices"],
         "choicelit.data.survey": ["Survey"],
-        "choicelit.data.tables": ["read_table"],
+        "choicelit.data.read.tables": ["read_table"],
     },
 )

@@ -14,8 +14,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .columns import TableLike
-from .layouts import parse_long, parse_wide
+from .read.columns import TableLike
+from .read.layouts import parse_long, parse_wide
 from ..errors import DataError, some
 
 # %% ../../nbs/00_data.ipynb #8f7a9beb

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import sparse
 
 from .choices import Choices
-from .streams import stream_table
+from .read.streams import stream_table
 from ..errors import DataError, warn
 
 # %% ../../nbs/data/kaggle.ipynb #3eb46163

@@ -13,10 +13,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .cells import match
 from .choices import deal, rows_of
-from .columns import Columns, TableLike, as_list, to_pandas
-from choicelit.data.responses import (
+from .read.cells import match
+from .read.columns import Columns, TableLike, as_list, to_pandas
+from choicelit.data.read.responses import (
     AUTO,
     Screens,
     participant_column,
@@ -24,7 +24,7 @@ from choicelit.data.responses import (
     read_blocks,
     target_column,
 )
-from .totals import without_totals
+from .read.totals import without_totals
 from ..errors import DataError, some
 
 # %% ../../nbs/data/survey.ipynb #bbf3f65a

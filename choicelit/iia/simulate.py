@@ -15,7 +15,7 @@ import pandas as pd
 from numba import njit
 from scipy.special import softmax
 
-from ..data.columns import ArrowTable, to_pandas
+from ..data.read.columns import ArrowTable, to_pandas
 from ..data.survey import Survey
 
 # %% ../../nbs/iia/simulate.ipynb #cea57f1f

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, stats
 
-from ..data.columns import Columns
+from ..data.read.columns import Columns
 from ..errors import ConvergenceError, DataError
 from .audits import oriented
 from .base import CriteriaLearner, Sorter

@@ -17,8 +17,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.cells import match, sort_labels
-from ..data.columns import Columns
+from ..data.read.cells import match, sort_labels
+from ..data.read.columns import Columns
 from ..display import progress
 from ..errors import some, warn
 from .audits import Audit, audit, slopes

@@ -20,8 +20,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from ..data.cells import MISSING, letters_of, match, sort_labels
-from ..data.columns import Columns, to_pandas
+from ..data.read.cells import MISSING, letters_of, match, sort_labels
+from ..data.read.columns import Columns, to_pandas
 from ..errors import DataError, some, warn
 from .precision import as_decimals, twin
 

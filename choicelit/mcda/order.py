@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, stats
 
-from ..data.cells import loose
+from ..data.read.cells import loose
 from ..errors import DataError, some
 from .audits import sample_of, slopes
 from .criteria import Cases

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linprog
 
-from ..data.cells import match
+from ..data.read.cells import match
 from ..errors import ConvergenceError, DataError, some
 from .capacities import Capacity, building_blocks, mixture
 from .criteria import Cases, by_position

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..data.cells import match
-from ..data.columns import to_pandas
+from ..data.read.cells import match
+from ..data.read.columns import to_pandas
 from ..errors import DataError, some
 
 # %% ../../nbs/mcda/statements.ipynb #5cea4f77

@@ -1,0 +1,1 @@
+"""From a user's file to a table, and from a table to checked arrays."""
