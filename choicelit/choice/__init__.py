@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from choicelit.choice.whatif import price_response as price_response
     from choicelit.choice.whatif import shares as shares
     from choicelit.choice.whatif import what_if as what_if
-    from choicelit.data.kaggle import read_expedia as read_expedia
-    from choicelit.data.kaggle import read_outbrain as read_outbrain
+    from choicelit.data.catalog.kaggle import read_expedia as read_expedia
+    from choicelit.data.catalog.kaggle import read_outbrain as read_outbrain
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
@@ -86,6 +86,6 @@ __getattr__, __dir__, __all__ = lazy_exports(
             "shares",
             "what_if",
         ],
-        "choicelit.data.kaggle": ["read_expedia", "read_outbrain"],
+        "choicelit.data.catalog.kaggle": ["read_expedia", "read_outbrain"],
     },
 )

@@ -32,8 +32,8 @@ from ..choice.sda import SDA
 from ..choice.simulate import simulate_choices
 from ..choice.tuning import tune
 from ..data import datasets
+from ..data.catalog.kaggle import read_expedia, read_outbrain
 from ..data.choices import Choices
-from ..data.kaggle import read_expedia, read_outbrain
 from .peers import BoostedTrees
 from .runner import Rows, Task
 from ..theory.approximation import build_aggregator, misranked

@@ -22,7 +22,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from ..data import datasets
-from ..data.recipes import GradedCases
+from ..data.catalog.recipes import GradedCases
 from .peers import monotone_trees, usual_classifiers
 from .runner import Rows, Task
 from ..mcda.additive import UTA, UTADIS

@@ -1,0 +1,1 @@
+"""Where the published data sets come from, and how each is prepared."""
