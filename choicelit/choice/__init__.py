@@ -9,15 +9,15 @@ if TYPE_CHECKING:
     from choicelit.choice.comparison import compare as compare
     from choicelit.choice.comparison import paper_protocol as paper_protocol
     from choicelit.choice.context import context_gain as context_gain
-    from choicelit.choice.context_logit import ContextLogit as ContextLogit
     from choicelit.choice.hausman import hausman_mcfadden as hausman_mcfadden
-    from choicelit.choice.logit import MNL as MNL
+    from choicelit.choice.logit.context import ContextLogit as ContextLogit
+    from choicelit.choice.logit.mixed import MixedMNL as MixedMNL
+    from choicelit.choice.logit.mnl import MNL as MNL
+    from choicelit.choice.logit.nested import NestedLogit as NestedLogit
     from choicelit.choice.metrics import evaluate as evaluate
     from choicelit.choice.metrics import score_sets as score_sets
     from choicelit.choice.metrics import violation_capacity as violation_capacity
     from choicelit.choice.metrics import violations as violations
-    from choicelit.choice.mixed import MixedMNL as MixedMNL
-    from choicelit.choice.nested import NestedLogit as NestedLogit
     from choicelit.choice.networks import DeepSets as DeepSets
     from choicelit.choice.networks import RankNet as RankNet
     from choicelit.choice.plots import plot_calibration as plot_calibration
@@ -49,17 +49,17 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "choicelit.choice.assortment": ["best_assortment"],
         "choicelit.choice.comparison": ["compare", "paper_protocol"],
         "choicelit.choice.context": ["context_gain"],
-        "choicelit.choice.context_logit": ["ContextLogit"],
+        "choicelit.choice.logit.context": ["ContextLogit"],
         "choicelit.choice.hausman": ["hausman_mcfadden"],
-        "choicelit.choice.logit": ["MNL"],
+        "choicelit.choice.logit.mnl": ["MNL"],
         "choicelit.choice.metrics": [
             "evaluate",
             "score_sets",
             "violation_capacity",
             "violations",
         ],
-        "choicelit.choice.mixed": ["MixedMNL"],
-        "choicelit.choice.nested": ["NestedLogit"],
+        "choicelit.choice.logit.mixed": ["MixedMNL"],
+        "choicelit.choice.logit.nested": ["NestedLogit"],
         "choicelit.choice.networks": ["DeepSets", "RankNet"],
         "choicelit.choice.plots": [
             "plot_calibration",

@@ -17,7 +17,7 @@ import pandas as pd
 
 from .base import ChoiceModel
 from .design import items_in, locate
-from .logit import MNL
+from .logit.mnl import MNL
 from .rankers import LinearRanker
 from .scenarios import market, numeric_feature, regroup
 from ..data.choices import Choices

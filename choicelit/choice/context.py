@@ -16,7 +16,7 @@ from sklearn.base import clone
 from .base import outcomes, weighted
 from .comparison import compare
 from .design import Design, items_in
-from .newton import Logit
+from .logit.newton import Logit
 from .sda import SDA
 from ..data.choices import Choices
 from ..display import Result

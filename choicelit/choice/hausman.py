@@ -16,9 +16,9 @@ from scipy import stats
 from sklearn.base import clone
 
 from .base import log_softmax, outcomes, weighted
-from .estimates import sum_by
-from .logit import MNL
-from .newton import Logit, solve
+from .logit.base import sum_by
+from .logit.mnl import MNL
+from .logit.newton import Logit, solve
 from .scenarios import rows_of_item
 from ..data.choices import Choices
 from ..data.read.columns import as_list

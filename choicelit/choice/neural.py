@@ -24,7 +24,7 @@ from choicelit.choice.base import (
 )
 from .design import Design, nest_codes, refuse_renamed
 from .inputs import Encoded, Encoding
-from .newton import Logit
+from .logit.newton import Logit
 from .segments import Sets
 from choicelit.choice.training import (
     Examples,

@@ -23,8 +23,8 @@ from choicelit.choice.base import (
     weighted,
 )
 from .design import Design, locate
+from .logit.newton import Logit
 from .metrics import reciprocal_ranks
-from .newton import Logit
 from ..data.choices import Choices
 from ..errors import DataError
 from ..threads import stoppable

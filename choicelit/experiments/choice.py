@@ -20,11 +20,11 @@ import pandas as pd
 from .. import theory
 from ..choice.base import ChoiceModel
 from ..choice.comparison import paper_split
-from ..choice.context_logit import ContextLogit
-from ..choice.logit import MNL
+from ..choice.logit.context import ContextLogit
+from ..choice.logit.mixed import MixedMNL
+from ..choice.logit.mnl import MNL
 from ..choice.mechanisms import CLASSICS
 from ..choice.metrics import score_sets, violations
-from ..choice.mixed import MixedMNL
 from ..choice.networks import DeepSets, RankNet
 from ..choice.neural import NeuralModel
 from ..choice.rankers import AdaRank, PriceQuality, RandomChoice, SVMRank

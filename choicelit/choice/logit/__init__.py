@@ -1,0 +1,1 @@
+"""The logit family: one fit, and a likelihood for each model."""
