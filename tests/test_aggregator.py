@@ -8,9 +8,9 @@ from scipy.special import expit, logsumexp, softmax
 
 import choicelit as cl
 from choicelit.choice import SDA, evaluate, simulate_choices
-from choicelit.choice.mechanisms import CLASSICS, REFERENCES, VALUES, WEIGHTS
+from choicelit.choice.neural.parts import CLASSICS, REFERENCES, VALUES, WEIGHTS
+from choicelit.choice.neural.set_operations import Sets
 from choicelit.choice.sda import Aggregator
-from choicelit.choice.segments import Sets
 
 OFFSETS = np.array(
     [0, 1, 3, 9]

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 import choicelit as cl
 from choicelit.choice import MNL, SDA, evaluate, inputs
-from choicelit.choice.mechanisms import CLASSICS
+from choicelit.choice.neural.parts import CLASSICS
 
 FEATURES = ["price", "quality", "brand"]
 DEVICE_IS_CPU = not torch.cuda.is_available()

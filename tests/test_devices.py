@@ -8,9 +8,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import choicelit as cl
 from choicelit.choice import SDA, DeepSets, RankNet, evaluate, simulate_choices
-from choicelit.choice.inputs import Encoded, Encoding
-from choicelit.choice.mechanisms import CLASSICS
-from choicelit.choice.training import Examples
+from choicelit.choice.neural.encoding import Encoded, Encoding
+from choicelit.choice.neural.parts import CLASSICS
+from choicelit.choice.neural.training import Examples
 
 NESTS = {"pair": [0, 1]}
 MODELS = [

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 import choicelit as cl
 from choicelit.choice import MNL, SDA, evaluate
-from choicelit.choice.inputs import views
-from choicelit.choice.segments import Sets
+from choicelit.choice.neural.encoding import views
+from choicelit.choice.neural.set_operations import Sets
 
 FEATURES = ["price", "quality", "brand", "income"]
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import choicelit as cl
 from choicelit.choice import SDA, DeepSets, RankNet
-from choicelit.choice.mechanisms import CLASSICS
+from choicelit.choice.neural.parts import CLASSICS
 from choicelit.display import printable, progress
 from choicelit.errors import ignoring
 

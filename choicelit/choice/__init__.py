@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from choicelit.choice.metrics import score_sets as score_sets
     from choicelit.choice.metrics import violation_capacity as violation_capacity
     from choicelit.choice.metrics import violations as violations
-    from choicelit.choice.networks import DeepSets as DeepSets
-    from choicelit.choice.networks import RankNet as RankNet
+    from choicelit.choice.neural.baselines import DeepSets as DeepSets
+    from choicelit.choice.neural.baselines import RankNet as RankNet
     from choicelit.choice.plots import plot_calibration as plot_calibration
     from choicelit.choice.plots import plot_coefficients as plot_coefficients
     from choicelit.choice.plots import plot_comparison as plot_comparison
@@ -60,7 +60,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         ],
         "choicelit.choice.logit.mixed": ["MixedMNL"],
         "choicelit.choice.logit.nested": ["NestedLogit"],
-        "choicelit.choice.networks": ["DeepSets", "RankNet"],
+        "choicelit.choice.neural.baselines": ["DeepSets", "RankNet"],
         "choicelit.choice.plots": [
             "plot_calibration",
             "plot_coefficients",

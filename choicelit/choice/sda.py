@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from .design import Nests
-from choicelit.choice.mechanisms import (
+from .neural.base import Dropout, NeuralModel, by_member, uniform
+from choicelit.choice.neural.parts import (
     CLASSICS,
     REFERENCES,
     VALUES,
@@ -26,8 +27,7 @@ from choicelit.choice.mechanisms import (
     ValuePart,
     look_up,
 )
-from .neural import Dropout, NeuralModel, by_member, uniform
-from .segments import Sets
+from .neural.set_operations import Sets
 from ..data.choices import Choices
 
 # %% ../../nbs/01_sda_model.ipynb #a874cf39

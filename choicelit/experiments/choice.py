@@ -23,10 +23,10 @@ from ..choice.comparison import paper_split
 from ..choice.logit.context import ContextLogit
 from ..choice.logit.mixed import MixedMNL
 from ..choice.logit.mnl import MNL
-from ..choice.mechanisms import CLASSICS
 from ..choice.metrics import score_sets, violations
-from ..choice.networks import DeepSets, RankNet
-from ..choice.neural import NeuralModel
+from ..choice.neural.base import NeuralModel
+from ..choice.neural.baselines import DeepSets, RankNet
+from ..choice.neural.parts import CLASSICS
 from ..choice.rankers import AdaRank, PriceQuality, RandomChoice, SVMRank
 from ..choice.sda import SDA
 from ..choice.simulate import simulate_choices

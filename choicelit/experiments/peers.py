@@ -23,8 +23,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ..choice.base import ChoiceModel, log_softmax, outcomes
 from ..choice.design import Design
-from ..choice.inputs import views
-from ..choice.segments import Sets
+from ..choice.neural.encoding import views
+from ..choice.neural.set_operations import Sets
 from ..data.choices import Choices
 
 # %% ../../nbs/experiments/peers.ipynb #28820e07

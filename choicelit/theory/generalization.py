@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..choice.mechanisms import Scene, look_up
+from ..choice.neural.parts import Scene, look_up
+from ..choice.neural.set_operations import Sets
 from ..choice.sda import Aggregator
-from ..choice.segments import Sets
 
 # %% ../../nbs/theory/generalization.ipynb #14034638
 def _bound(constant: float, m: int, d: int, delta: float) -> float:

@@ -1,0 +1,1 @@
+"""What the neural models share: their inputs, parts and training."""
