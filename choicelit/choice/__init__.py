@@ -6,18 +6,21 @@ from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from choicelit.choice.assortment import best_assortment as best_assortment
-    from choicelit.choice.comparison import compare as compare
-    from choicelit.choice.comparison import paper_protocol as paper_protocol
-    from choicelit.choice.context import context_gain as context_gain
-    from choicelit.choice.hausman import hausman_mcfadden as hausman_mcfadden
+    from choicelit.choice.evaluation.comparison import compare as compare
+    from choicelit.choice.evaluation.comparison import paper_protocol as paper_protocol
+    from choicelit.choice.evaluation.context_effects import context_gain as context_gain
+    from choicelit.choice.evaluation.hausman import hausman_mcfadden as hausman_mcfadden
+    from choicelit.choice.evaluation.metrics import evaluate as evaluate
+    from choicelit.choice.evaluation.metrics import score_sets as score_sets
+    from choicelit.choice.evaluation.metrics import (
+        violation_capacity as violation_capacity,
+    )
+    from choicelit.choice.evaluation.metrics import violations as violations
+    from choicelit.choice.evaluation.tuning import tune as tune
     from choicelit.choice.logit.context import ContextLogit as ContextLogit
     from choicelit.choice.logit.mixed import MixedMNL as MixedMNL
     from choicelit.choice.logit.mnl import MNL as MNL
     from choicelit.choice.logit.nested import NestedLogit as NestedLogit
-    from choicelit.choice.metrics import evaluate as evaluate
-    from choicelit.choice.metrics import score_sets as score_sets
-    from choicelit.choice.metrics import violation_capacity as violation_capacity
-    from choicelit.choice.metrics import violations as violations
     from choicelit.choice.neural.baselines import DeepSets as DeepSets
     from choicelit.choice.neural.baselines import RankNet as RankNet
     from choicelit.choice.plots import plot_calibration as plot_calibration
@@ -34,7 +37,6 @@ if TYPE_CHECKING:
     from choicelit.choice.sda import SDA as SDA
     from choicelit.choice.simulate import simulate_choices as simulate_choices
     from choicelit.choice.simulate import true_proba as true_proba
-    from choicelit.choice.tuning import tune as tune
     from choicelit.choice.whatif import diversion as diversion
     from choicelit.choice.whatif import elasticities as elasticities
     from choicelit.choice.whatif import price_response as price_response
@@ -47,12 +49,12 @@ __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
         "choicelit.choice.assortment": ["best_assortment"],
-        "choicelit.choice.comparison": ["compare", "paper_protocol"],
-        "choicelit.choice.context": ["context_gain"],
+        "choicelit.choice.evaluation.comparison": ["compare", "paper_protocol"],
+        "choicelit.choice.evaluation.context_effects": ["context_gain"],
         "choicelit.choice.logit.context": ["ContextLogit"],
-        "choicelit.choice.hausman": ["hausman_mcfadden"],
+        "choicelit.choice.evaluation.hausman": ["hausman_mcfadden"],
         "choicelit.choice.logit.mnl": ["MNL"],
-        "choicelit.choice.metrics": [
+        "choicelit.choice.evaluation.metrics": [
             "evaluate",
             "score_sets",
             "violation_capacity",
@@ -78,7 +80,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "choicelit.choice.scenarios": ["market"],
         "choicelit.choice.sda": ["SDA"],
         "choicelit.choice.simulate": ["simulate_choices", "true_proba"],
-        "choicelit.choice.tuning": ["tune"],
+        "choicelit.choice.evaluation.tuning": ["tune"],
         "choicelit.choice.whatif": [
             "diversion",
             "elasticities",

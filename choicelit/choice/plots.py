@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .base import ChoiceModel, outcomes, weighted
-from .comparison import Comparison, clustered_mean
+from .evaluation.comparison import Comparison, clustered_mean
 from .scenarios import numeric_feature, rows_of_item
 from .whatif import price_response
 from ..data.choices import Choices

@@ -23,8 +23,8 @@ from choicelit.choice.base import (
     weighted,
 )
 from .design import Design, locate
+from .evaluation.metrics import reciprocal_ranks
 from .logit.newton import Logit
-from .metrics import reciprocal_ranks
 from ..data.choices import Choices
 from ..errors import DataError
 from ..threads import stoppable

@@ -19,18 +19,18 @@ import pandas as pd
 
 from .. import theory
 from ..choice.base import ChoiceModel
-from ..choice.comparison import paper_split
+from ..choice.evaluation.comparison import paper_split
+from ..choice.evaluation.metrics import score_sets, violations
+from ..choice.evaluation.tuning import tune
 from ..choice.logit.context import ContextLogit
 from ..choice.logit.mixed import MixedMNL
 from ..choice.logit.mnl import MNL
-from ..choice.metrics import score_sets, violations
 from ..choice.neural.base import NeuralModel
 from ..choice.neural.baselines import DeepSets, RankNet
 from ..choice.neural.parts import CLASSICS
 from ..choice.rankers import AdaRank, PriceQuality, RandomChoice, SVMRank
 from ..choice.sda import SDA
 from ..choice.simulate import simulate_choices
-from ..choice.tuning import tune
 from ..data import datasets
 from ..data.catalog.kaggle import read_expedia, read_outbrain
 from ..data.choices import Choices

@@ -1,0 +1,1 @@
+"""Scoring, comparing and tuning choice models, and testing their assumptions."""
