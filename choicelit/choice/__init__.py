@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from choicelit.choice.assortment import best_assortment as best_assortment
     from choicelit.choice.evaluation.comparison import compare as compare
     from choicelit.choice.evaluation.comparison import paper_protocol as paper_protocol
     from choicelit.choice.evaluation.context_effects import context_gain as context_gain
@@ -21,6 +20,13 @@ if TYPE_CHECKING:
     from choicelit.choice.logit.mixed import MixedMNL as MixedMNL
     from choicelit.choice.logit.mnl import MNL as MNL
     from choicelit.choice.logit.nested import NestedLogit as NestedLogit
+    from choicelit.choice.markets.assortment import best_assortment as best_assortment
+    from choicelit.choice.markets.scenarios import market as market
+    from choicelit.choice.markets.whatif import diversion as diversion
+    from choicelit.choice.markets.whatif import elasticities as elasticities
+    from choicelit.choice.markets.whatif import price_response as price_response
+    from choicelit.choice.markets.whatif import shares as shares
+    from choicelit.choice.markets.whatif import what_if as what_if
     from choicelit.choice.neural.baselines import DeepSets as DeepSets
     from choicelit.choice.neural.baselines import RankNet as RankNet
     from choicelit.choice.plots import plot_calibration as plot_calibration
@@ -33,22 +39,16 @@ if TYPE_CHECKING:
     from choicelit.choice.rankers import PriceQuality as PriceQuality
     from choicelit.choice.rankers import RandomChoice as RandomChoice
     from choicelit.choice.rankers import SVMRank as SVMRank
-    from choicelit.choice.scenarios import market as market
     from choicelit.choice.sda import SDA as SDA
     from choicelit.choice.simulate import simulate_choices as simulate_choices
     from choicelit.choice.simulate import true_proba as true_proba
-    from choicelit.choice.whatif import diversion as diversion
-    from choicelit.choice.whatif import elasticities as elasticities
-    from choicelit.choice.whatif import price_response as price_response
-    from choicelit.choice.whatif import shares as shares
-    from choicelit.choice.whatif import what_if as what_if
     from choicelit.data.catalog.kaggle import read_expedia as read_expedia
     from choicelit.data.catalog.kaggle import read_outbrain as read_outbrain
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
-        "choicelit.choice.assortment": ["best_assortment"],
+        "choicelit.choice.markets.assortment": ["best_assortment"],
         "choicelit.choice.evaluation.comparison": ["compare", "paper_protocol"],
         "choicelit.choice.evaluation.context_effects": ["context_gain"],
         "choicelit.choice.logit.context": ["ContextLogit"],
@@ -77,11 +77,11 @@ __getattr__, __dir__, __all__ = lazy_exports(
             "RandomChoice",
             "SVMRank",
         ],
-        "choicelit.choice.scenarios": ["market"],
+        "choicelit.choice.markets.scenarios": ["market"],
         "choicelit.choice.sda": ["SDA"],
         "choicelit.choice.simulate": ["simulate_choices", "true_proba"],
         "choicelit.choice.evaluation.tuning": ["tune"],
-        "choicelit.choice.whatif": [
+        "choicelit.choice.markets.whatif": [
             "diversion",
             "elasticities",
             "price_response",

@@ -17,8 +17,8 @@ from matplotlib.axes import Axes
 
 from .base import ChoiceModel, outcomes, weighted
 from .evaluation.comparison import Comparison, clustered_mean
-from .scenarios import numeric_feature, rows_of_item
-from .whatif import price_response
+from .markets.scenarios import numeric_feature, rows_of_item
+from .markets.whatif import price_response
 from ..data.choices import Choices
 from ..display import PALETTE, axes, literal
 

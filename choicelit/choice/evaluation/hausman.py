@@ -19,7 +19,7 @@ from ..base import log_softmax, outcomes, weighted
 from ..logit.base import sum_by
 from ..logit.mnl import MNL
 from ..logit.newton import Logit, solve
-from ..scenarios import rows_of_item
+from ..markets.scenarios import rows_of_item
 from ...data.choices import Choices
 from ...data.read.columns import as_list
 from ...display import Result, progress

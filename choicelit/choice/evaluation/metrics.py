@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..base import ChoiceModel, cuts_of, first_best, outcomes, weighted
-from ..scenarios import regroup
+from ..markets.scenarios import regroup
 from ...data.choices import Choices, rows_of
 from ...display import progress
 

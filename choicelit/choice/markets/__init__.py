@@ -1,0 +1,1 @@
+"""What a fitted model says of markets that were never observed."""
