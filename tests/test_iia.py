@@ -10,7 +10,7 @@ from scipy import stats
 import choicelit as cl
 from choicelit.iia import goodness_of_fit, simulate_survey
 from choicelit.iia.checks import _holm
-from choicelit.iia.exact import BlockSampler
+from choicelit.iia.exact.chain import BlockSampler
 
 
 def survey_of(*questions):

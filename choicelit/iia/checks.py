@@ -16,7 +16,12 @@ from scipy.special import chdtrc
 from ..data.survey import Survey
 from ..display import progress
 from ..errors import warn
-from .exact import BlockSampler, add_resampled, block_samplers, lowered
+from choicelit.iia.exact.chain import (
+    BlockSampler,
+    add_resampled,
+    block_samplers,
+    lowered,
+)
 from .luce import Graph, expected_counts
 from choicelit.iia.population import (
     FEWEST_PEOPLE,

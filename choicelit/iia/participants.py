@@ -16,7 +16,7 @@ from numba import njit
 from ..data.survey import Survey
 from ..display import Result, p_text, progress
 from ..errors import DataError, some, warn
-from .exact import lowered
+from .exact.chain import lowered
 from .screening import require_survey
 from ..threads import each
 

@@ -19,7 +19,7 @@ from ..data.survey import Survey
 from ..display import Result, progress
 from ..errors import DataError, without_data_warnings
 from .checks import combined_p, goodness_of_fit
-from .exact import add_resampled, block_samplers
+from .exact.chain import add_resampled, block_samplers
 from .luce import Graph, expected_counts
 from .screening import why_not_testable
 from .simulate import LEAVE_ONE_OUT, simulate_answers, simulate_survey

@@ -17,7 +17,7 @@ from scipy import sparse, stats
 
 from ..data.survey import Survey
 from ..display import progress
-from .exact import lowered
+from .exact.chain import lowered
 from .results import SlotBias
 from choicelit.iia.trials import (
     Residuals,

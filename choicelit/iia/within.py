@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .exact import block_samplers
+from .exact.chain import block_samplers
 from .luce import Graph, expected_counts
 from .population import Misfits, PopulationFit, block_weights
 from .trials import indicator, whitening

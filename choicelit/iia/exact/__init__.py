@@ -1,0 +1,1 @@
+"""The exact conditional test: tables drawn with the observed totals."""
