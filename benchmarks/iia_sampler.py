@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 
 import choicelit as cl
 from benchmarks.common import real_data, timed
-from choicelit.iia.layout import PRIORS, Layout
+from choicelit.iia.bayes.arrays import PRIORS, Layout
 
 
 def formulation(survey: cl.Survey, centred: bool) -> pm.Model:

@@ -15,9 +15,9 @@ from choicelit.iia import (
     posterior_predictive_check,
     simulate_survey,
 )
-from choicelit.iia.layout import Chains, Layout, diagnose
+from choicelit.iia.bayes.arrays import Chains, Layout, diagnose
+from choicelit.iia.bayes.sampler import Sampler
 from choicelit.iia.luce import Graph
-from choicelit.iia.sampler import Sampler
 
 RAGGED = {"design": ("abcde", "ab", "bcd", "xy", "xyz"), "answers": (40, 8, 15, 3, 60)}
 
@@ -309,7 +309,7 @@ def test_single_answers_against_importance_sampling():
 def test_scores_carried_one_by_one_give_the_same_posterior(monkeypatch):
     survey = cl.iia.simulate_survey(6, sigma_p=0.5, perturb_first=True, random_state=0)
     together = cl.iia.posterior(survey, draws=20_000, random_state=0).summary
-    monkeypatch.setattr("choicelit.iia.sampler._WIDEST", 0)
+    monkeypatch.setattr("choicelit.iia.bayes.sampler._WIDEST", 0)
     apart = cl.iia.posterior(survey, draws=20_000, random_state=1).summary
     error = np.hypot(
         *(table["sd"] / np.sqrt(table["ess"]) for table in (together, apart))

@@ -20,12 +20,12 @@ from scipy import stats
 from ..data import datasets
 from ..data.survey import Survey
 from .runner import Rows, Task
-from ..iia.bayes import Posterior, posterior
+from ..iia.bayes.evidence import bayes_factor
+from ..iia.bayes.inference import Posterior, posterior
+from ..iia.bayes.predictive import posterior_predictive_check
 from ..iia.checks import goodness_of_fit
-from ..iia.evidence import bayes_factor
 from ..iia.participants import homogeneity
 from ..iia.planning import design_survey
-from ..iia.predictive import posterior_predictive_check
 from ..iia.simulate import LEAVE_ONE_OUT, simulate_answers, simulate_survey
 
 # %% ../../nbs/experiments/iia.ipynb #6065ca2f

@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING
 from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from choicelit.iia.bayes import Posterior as Posterior
-    from choicelit.iia.bayes import posterior as posterior
+    from choicelit.iia.bayes.evidence import BayesFactor as BayesFactor
+    from choicelit.iia.bayes.evidence import bayes_factor as bayes_factor
+    from choicelit.iia.bayes.inference import Posterior as Posterior
+    from choicelit.iia.bayes.inference import posterior as posterior
+    from choicelit.iia.bayes.predictive import PredictiveCheck as PredictiveCheck
+    from choicelit.iia.bayes.predictive import (
+        posterior_predictive_check as posterior_predictive_check,
+    )
     from choicelit.iia.checks import goodness_of_fit as goodness_of_fit
     from choicelit.iia.confounds import Robustness as Robustness
     from choicelit.iia.confounds import robustness as robustness
-    from choicelit.iia.evidence import BayesFactor as BayesFactor
-    from choicelit.iia.evidence import bayes_factor as bayes_factor
     from choicelit.iia.models import pymc_model as pymc_model
     from choicelit.iia.participants import Homogeneity as Homogeneity
     from choicelit.iia.participants import homogeneity as homogeneity
@@ -24,10 +28,6 @@ if TYPE_CHECKING:
     from choicelit.iia.plots import plot_p_values as plot_p_values
     from choicelit.iia.plots import plot_participants as plot_participants
     from choicelit.iia.plots import plot_posterior as plot_posterior
-    from choicelit.iia.predictive import PredictiveCheck as PredictiveCheck
-    from choicelit.iia.predictive import (
-        posterior_predictive_check as posterior_predictive_check,
-    )
     from choicelit.iia.reporting import Report as Report
     from choicelit.iia.reporting import report as report
     from choicelit.iia.results import GoodnessOfFit as GoodnessOfFit
@@ -38,10 +38,10 @@ if TYPE_CHECKING:
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
-        "choicelit.iia.bayes": ["Posterior", "posterior"],
+        "choicelit.iia.bayes.inference": ["Posterior", "posterior"],
         "choicelit.iia.checks": ["goodness_of_fit"],
         "choicelit.iia.confounds": ["Robustness", "robustness"],
-        "choicelit.iia.evidence": ["BayesFactor", "bayes_factor"],
+        "choicelit.iia.bayes.evidence": ["BayesFactor", "bayes_factor"],
         "choicelit.iia.models": ["pymc_model"],
         "choicelit.iia.participants": ["Homogeneity", "homogeneity"],
         "choicelit.iia.planning": ["Power", "design_survey", "power"],
@@ -53,7 +53,10 @@ __getattr__, __dir__, __all__ = lazy_exports(
             "plot_participants",
             "plot_posterior",
         ],
-        "choicelit.iia.predictive": ["PredictiveCheck", "posterior_predictive_check"],
+        "choicelit.iia.bayes.predictive": [
+            "PredictiveCheck",
+            "posterior_predictive_check",
+        ],
         "choicelit.iia.reporting": ["Report", "report"],
         "choicelit.iia.results": ["GoodnessOfFit", "SlotBias"],
         "choicelit.iia.simulate": ["simulate_answers", "simulate_survey"],

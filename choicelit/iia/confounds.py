@@ -14,12 +14,12 @@ import pandas as pd
 from ..data.survey import Survey
 from ..display import Result, p_text, progress
 from ..errors import DataError
+from .bayes.sampler import best_scores, cell_shares
 from .checks import goodness_of_fit
 from .luce import Graph, expected_counts
 from .participants import Homogeneity, homogeneity
 from .population import effective_counts
 from .results import GoodnessOfFit
-from .sampler import best_scores, cell_shares
 from .screening import require_survey, why_not_testable
 from .simulate import replicator
 

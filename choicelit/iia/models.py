@@ -15,8 +15,8 @@ import numpy as np
 from ..data.survey import Survey
 from ..display import progress
 from ..errors import DataError, ignoring
-from .layout import PRIORS, Chains, Layout
-from .sampler import CHAINS
+from .bayes.arrays import PRIORS, Chains, Layout
+from .bayes.sampler import CHAINS
 
 with ignoring(r"\s*ArviZ is undergoing"):  # from ArviZ, which PyMC imports
     import pymc as pm

@@ -310,8 +310,8 @@ def homogeneity(
         warn(f"Homogeneity is not testable. {reason}")
         p_value, parts, table = np.nan, parts * np.nan, table.assign(p_adjusted=np.nan)
     elif method == "ppc":
-        from choicelit.iia.bayes import posterior
-        from choicelit.iia.predictive import posterior_predictive_check
+        from choicelit.iia.bayes.inference import posterior
+        from choicelit.iia.bayes.predictive import posterior_predictive_check
 
         post = posterior(survey, "iia", draws=2500, random_state=rng)
         check = posterior_predictive_check(post, information_range, random_state=rng)

@@ -17,9 +17,9 @@ from ..errors import DataError, some
 from .results import GoodnessOfFit
 
 if TYPE_CHECKING:
-    from choicelit.iia.bayes import Posterior
+    from choicelit.iia.bayes.inference import Posterior
+    from choicelit.iia.bayes.predictive import PredictiveCheck
     from choicelit.iia.participants import Homogeneity
-    from choicelit.iia.predictive import PredictiveCheck
 
 # %% ../../nbs/iia/plots.ipynb #525ee94b
 def plot_p_values(

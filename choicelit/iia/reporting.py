@@ -25,10 +25,10 @@ from .. import __version__
 from ..data.survey import Survey
 from ..display import Result
 from ..errors import ConvergenceError, ignoring, warn, without_data_warnings
-from .bayes import Posterior, posterior
+from .bayes.evidence import BayesFactor, bayes_factor
+from .bayes.inference import Posterior, posterior
 from .checks import POOLED_DRAWS, goodness_of_fit
 from .confounds import Robustness, robustness
-from .evidence import BayesFactor, bayes_factor
 from .participants import Homogeneity, homogeneity
 from choicelit.iia.plots import (
     plot_block,
