@@ -19,8 +19,13 @@ from choicelit.iia import (
     report,
     simulate_answers,
 )
-from choicelit.iia.population import Misfits, PopulationFit, effective_counts, flip_test
-from choicelit.iia.within import own_misfits
+from choicelit.iia.people.population import (
+    Misfits,
+    PopulationFit,
+    effective_counts,
+    flip_test,
+)
+from choicelit.iia.people.within import own_misfits
 
 
 def study(seed, people=40, repeats=4, targets=1, fixed_order=False, **model):

@@ -23,21 +23,21 @@ from choicelit.iia.exact.chain import (
     lowered,
 )
 from .luce import Graph, expected_counts
-from choicelit.iia.population import (
+from choicelit.iia.people.population import (
     FEWEST_PEOPLE,
     Misfits,
     PopulationFit,
     fit_for_slots,
     flip_test,
 )
+from .people.trials import independent_units
+from .people.within import own_misfits
 from .results import GoodnessOfFit
 from choicelit.iia.screening import (
     independent_answers,
     require_survey,
     why_not_testable,
 )
-from .trials import independent_units
-from .within import own_misfits
 from ..threads import each
 
 # %% ../../nbs/03_iia_tests.ipynb #7dd63a02

@@ -18,7 +18,7 @@ from .bayes.sampler import best_scores, cell_shares
 from .checks import goodness_of_fit
 from .luce import Graph, expected_counts
 from .participants import Homogeneity, homogeneity
-from .population import effective_counts
+from .people.population import effective_counts
 from .results import GoodnessOfFit
 from .screening import require_survey, why_not_testable
 from .simulate import replicator

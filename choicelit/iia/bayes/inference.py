@@ -25,7 +25,7 @@ from choicelit.iia.bayes.arrays import (
     inference_data,
 )
 from .sampler import CHAINS, Sampler
-from ..population import effective_counts
+from ..people.population import effective_counts
 from ..screening import require_survey, why_not_testable
 from ...threads import each
 

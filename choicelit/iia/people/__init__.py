@@ -1,0 +1,1 @@
+"""Tests of IIA for surveys in which people answer many times."""
