@@ -24,7 +24,7 @@ from ..iia.bayes.evidence import bayes_factor
 from ..iia.bayes.inference import Posterior, posterior
 from ..iia.bayes.predictive import posterior_predictive_check
 from ..iia.checks import goodness_of_fit
-from ..iia.participants import homogeneity
+from ..iia.diagnostics.participants import homogeneity
 from ..iia.planning import design_survey
 from ..iia.simulate import LEAVE_ONE_OUT, simulate_answers, simulate_survey
 

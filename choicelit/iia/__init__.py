@@ -14,11 +14,11 @@ if TYPE_CHECKING:
         posterior_predictive_check as posterior_predictive_check,
     )
     from choicelit.iia.checks import goodness_of_fit as goodness_of_fit
-    from choicelit.iia.confounds import Robustness as Robustness
-    from choicelit.iia.confounds import robustness as robustness
+    from choicelit.iia.diagnostics.confounds import Robustness as Robustness
+    from choicelit.iia.diagnostics.confounds import robustness as robustness
+    from choicelit.iia.diagnostics.participants import Homogeneity as Homogeneity
+    from choicelit.iia.diagnostics.participants import homogeneity as homogeneity
     from choicelit.iia.models import pymc_model as pymc_model
-    from choicelit.iia.participants import Homogeneity as Homogeneity
-    from choicelit.iia.participants import homogeneity as homogeneity
     from choicelit.iia.planning import Power as Power
     from choicelit.iia.planning import design_survey as design_survey
     from choicelit.iia.planning import power as power
@@ -40,10 +40,10 @@ __getattr__, __dir__, __all__ = lazy_exports(
     {
         "choicelit.iia.bayes.inference": ["Posterior", "posterior"],
         "choicelit.iia.checks": ["goodness_of_fit"],
-        "choicelit.iia.confounds": ["Robustness", "robustness"],
+        "choicelit.iia.diagnostics.confounds": ["Robustness", "robustness"],
         "choicelit.iia.bayes.evidence": ["BayesFactor", "bayes_factor"],
         "choicelit.iia.models": ["pymc_model"],
-        "choicelit.iia.participants": ["Homogeneity", "homogeneity"],
+        "choicelit.iia.diagnostics.participants": ["Homogeneity", "homogeneity"],
         "choicelit.iia.planning": ["Power", "design_survey", "power"],
         "choicelit.iia.plots": [
             "plot_block",

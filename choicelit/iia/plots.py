@@ -19,7 +19,7 @@ from .results import GoodnessOfFit
 if TYPE_CHECKING:
     from choicelit.iia.bayes.inference import Posterior
     from choicelit.iia.bayes.predictive import PredictiveCheck
-    from choicelit.iia.participants import Homogeneity
+    from choicelit.iia.diagnostics.participants import Homogeneity
 
 # %% ../../nbs/iia/plots.ipynb #525ee94b
 def plot_p_values(

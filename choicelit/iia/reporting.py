@@ -28,8 +28,8 @@ from ..errors import ConvergenceError, ignoring, warn, without_data_warnings
 from .bayes.evidence import BayesFactor, bayes_factor
 from .bayes.inference import Posterior, posterior
 from .checks import POOLED_DRAWS, goodness_of_fit
-from .confounds import Robustness, robustness
-from .participants import Homogeneity, homogeneity
+from .diagnostics.confounds import Robustness, robustness
+from .diagnostics.participants import Homogeneity, homogeneity
 from choicelit.iia.plots import (
     plot_block,
     plot_p_values,

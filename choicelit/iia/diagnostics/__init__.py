@@ -1,0 +1,1 @@
+"""Other explanations of a rejection: unlike participants and random clicks."""
