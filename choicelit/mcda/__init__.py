@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from choicelit.mcda.audits import Audit as Audit
     from choicelit.mcda.choquistic import Choquistic as Choquistic
     from choicelit.mcda.criteria import Criterion as Criterion
-    from choicelit.mcda.exchange import read_lincs as read_lincs
-    from choicelit.mcda.exchange import write_lincs as write_lincs
     from choicelit.mcda.mrsort import MRSort as MRSort
     from choicelit.mcda.ncs import NCS as NCS
     from choicelit.mcda.plots import plot_breakdown as plot_breakdown
@@ -20,8 +18,10 @@ if TYPE_CHECKING:
     from choicelit.mcda.plots import plot_profiles as plot_profiles
     from choicelit.mcda.plots import plot_rule as plot_rule
     from choicelit.mcda.plots import plot_weights as plot_weights
-    from choicelit.mcda.rules import SortingRule as SortingRule
-    from choicelit.mcda.rules import Veto as Veto
+    from choicelit.mcda.rules.lincs_files import read_lincs as read_lincs
+    from choicelit.mcda.rules.lincs_files import write_lincs as write_lincs
+    from choicelit.mcda.rules.rule import SortingRule as SortingRule
+    from choicelit.mcda.rules.rule import Veto as Veto
     from choicelit.mcda.simulate import simulate_cases as simulate_cases
     from choicelit.mcda.simulate import simulate_values as simulate_values
     from choicelit.mcda.values import ValueFunction as ValueFunction
@@ -33,7 +33,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "choicelit.mcda.audits": ["Audit"],
         "choicelit.mcda.choquistic": ["Choquistic"],
         "choicelit.mcda.criteria": ["Criterion"],
-        "choicelit.mcda.exchange": ["read_lincs", "write_lincs"],
+        "choicelit.mcda.rules.lincs_files": ["read_lincs", "write_lincs"],
         "choicelit.mcda.mrsort": ["MRSort"],
         "choicelit.mcda.ncs": ["NCS"],
         "choicelit.mcda.plots": [
@@ -44,7 +44,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
             "plot_rule",
             "plot_weights",
         ],
-        "choicelit.mcda.rules": ["SortingRule", "Veto"],
+        "choicelit.mcda.rules.rule": ["SortingRule", "Veto"],
         "choicelit.mcda.simulate": ["simulate_cases", "simulate_values"],
         "choicelit.mcda.values": ["ValueFunction"],
     },

@@ -31,7 +31,7 @@ from choicelit.mcda.criteria import (
 )
 from .marginals import Basis
 from .order import refuse_ranks, refuse_reversed
-from .reasons import verdict_range
+from .rules.explanation import verdict_range
 from .smooth import Logistic, Penalty
 from .statements import Statements
 from .values import ValueFunction, quantile_table, unit_scale

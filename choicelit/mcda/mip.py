@@ -16,7 +16,7 @@ import numpy as np
 
 from ..errors import ConvergenceError, ignoring
 from .capacities import Capacity, members
-from .rules import SortingRule
+from .rules.rule import SortingRule
 from .space import MARGIN, Candidate, Space
 from ..threads import stoppable
 

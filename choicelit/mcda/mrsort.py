@@ -16,7 +16,7 @@ from ..errors import DataError, warn
 from .base import Sorter
 from .criteria import Cases
 from .rounding import round_rule
-from .rules import SortingRule
+from .rules.rule import SortingRule
 from .search import learn
 from .space import Space
 

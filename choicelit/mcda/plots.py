@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 
 from ..display import PALETTE, axes, literal
 from ..errors import DataError
-from .rules import SortingRule
+from .rules.rule import SortingRule
 from .values import Scoring, ValueFunction
 
 # %% ../../nbs/mcda/plots.ipynb #a3bfe47c

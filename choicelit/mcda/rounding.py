@@ -13,7 +13,7 @@ from decimal import Decimal
 import numpy as np
 
 from .capacities import Capacity
-from .rules import REACHED, SortingRule, Veto
+from .rules.rule import REACHED, SortingRule, Veto
 
 # %% ../../nbs/mcda/rounding.ipynb #b0c6b635
 _SCALES = np.unique(np.round(np.geomspace(1, 1e9, 400)))

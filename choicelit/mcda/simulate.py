@@ -14,7 +14,7 @@ import pandas as pd
 
 from .capacities import building_blocks, mixture
 from .criteria import Criterion
-from .rules import SortingRule, Veto
+from .rules.rule import SortingRule, Veto
 from .values import ValueFunction
 
 # %% ../../nbs/mcda/simulate.ipynb #d249c9f4

@@ -18,7 +18,7 @@ from ..data.read.cells import match
 from ..errors import ConvergenceError, DataError, some
 from .capacities import Capacity, building_blocks, mixture
 from .criteria import Cases, by_position
-from .rules import SortingRule, Veto
+from .rules.rule import SortingRule, Veto
 from .steps import Slots, Terms
 
 # %% ../../nbs/mcda/space.ipynb #28dd9b7d

@@ -18,7 +18,7 @@ from ..errors import DataError
 from .capacities import Capacity
 from .criteria import Criterion, label_index, read_values
 from .marginals import Basis
-from .reasons import verdict_range
+from .rules.explanation import verdict_range
 
 # %% ../../nbs/mcda/values.ipynb #fcab48ff
 def unit_scale(criterion: Criterion, values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The sorting rule, and its explanation, words, SQL and files."""
