@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import choicelit as cl
 from choicelit.mcda import MRSort, simulate_cases
-from choicelit.mcda.rounding import round_cut
+from choicelit.mcda.learning.rounding import round_cut
 
 
 def by_hand(printed, case, categories, scale=()):

@@ -13,11 +13,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import choicelit as cl
 from choicelit.mcda import NCS, UTA, UTADIS, Choquistic, MRSort, simulate_cases
 from choicelit.mcda.criteria import read_cases, read_grades
-from choicelit.mcda.metaheuristic import improve_profiles
-from choicelit.mcda.mip import beat
-from choicelit.mcda.rounding import round_rule
-from choicelit.mcda.search import Search
-from choicelit.mcda.space import Space
+from choicelit.mcda.learning.metaheuristic import improve_profiles
+from choicelit.mcda.learning.mip import beat
+from choicelit.mcda.learning.model_class import Space
+from choicelit.mcda.learning.rounding import round_rule
+from choicelit.mcda.learning.search import Search
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(contradict each other|dispute the direction)"

@@ -27,8 +27,8 @@ from .peers import monotone_trees, usual_classifiers
 from .runner import Rows, Task
 from ..mcda.additive import UTA, UTADIS
 from ..mcda.choquistic import Choquistic
+from ..mcda.learning.ncs import NCS
 from ..mcda.mrsort import MRSort
-from ..mcda.ncs import NCS
 from ..mcda.order import directions_as_given
 from ..mcda.simulate import simulate_cases, simulate_values
 from ..theory.coalitions import count_families, nearest_additive_rules

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from choicelit.mcda.audits import Audit as Audit
     from choicelit.mcda.choquistic import Choquistic as Choquistic
     from choicelit.mcda.criteria import Criterion as Criterion
+    from choicelit.mcda.learning.ncs import NCS as NCS
     from choicelit.mcda.mrsort import MRSort as MRSort
-    from choicelit.mcda.ncs import NCS as NCS
     from choicelit.mcda.plots import plot_breakdown as plot_breakdown
     from choicelit.mcda.plots import plot_marginal as plot_marginal
     from choicelit.mcda.plots import plot_marginals as plot_marginals
@@ -35,7 +35,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "choicelit.mcda.criteria": ["Criterion"],
         "choicelit.mcda.rules.lincs_files": ["read_lincs", "write_lincs"],
         "choicelit.mcda.mrsort": ["MRSort"],
-        "choicelit.mcda.ncs": ["NCS"],
+        "choicelit.mcda.learning.ncs": ["NCS"],
         "choicelit.mcda.plots": [
             "plot_breakdown",
             "plot_marginal",

@@ -15,10 +15,10 @@ import numpy as np
 from ..errors import DataError, warn
 from .base import Sorter
 from .criteria import Cases
-from .rounding import round_rule
+from .learning.model_class import Space
+from .learning.rounding import round_rule
+from .learning.search import learn
 from .rules.rule import SortingRule
-from .search import learn
-from .space import Space
 
 # %% ../../nbs/04_mcda_learners.ipynb #5f172a97
 def _right(rule: SortingRule, cases: Cases) -> int:
@@ -115,7 +115,7 @@ class RuleLearner(Sorter):
         raise NotImplementedError
 
     def _improve(self, space: Space, rule: SortingRule) -> SortingRule:
-        from choicelit.mcda.mip import beat
+        from choicelit.mcda.learning.mip import beat
 
         cases, right = space.cases, _right(rule, space.cases)
         better, most = (
@@ -204,7 +204,7 @@ class MRSort(RuleLearner):
         return super()._learn(cases)
 
     def _evolve(self, space: Space, rng: np.random.Generator) -> SortingRule:
-        from choicelit.mcda.metaheuristic import evolve
+        from choicelit.mcda.learning.metaheuristic import evolve
 
         if space.veto or space.slots.peaked.any():
             raise ValueError(

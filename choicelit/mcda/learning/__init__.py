@@ -1,0 +1,1 @@
+"""Learning a sorting rule from graded cases."""
