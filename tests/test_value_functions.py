@@ -15,8 +15,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import choicelit as cl
 from choicelit.mcda import UTA, UTADIS, Choquistic, plot_breakdown, plot_marginals
-from choicelit.mcda.marginals import Basis, rising
-from choicelit.mcda.programs import solve
+from choicelit.mcda.value.marginals import Basis, rising
+from choicelit.mcda.value.programs import solve
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(contradict each other|dispute the direction)"

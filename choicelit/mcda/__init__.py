@@ -5,10 +5,7 @@ from typing import TYPE_CHECKING
 from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from choicelit.mcda.additive import UTA as UTA
-    from choicelit.mcda.additive import UTADIS as UTADIS
     from choicelit.mcda.audits import Audit as Audit
-    from choicelit.mcda.choquistic import Choquistic as Choquistic
     from choicelit.mcda.criteria import Criterion as Criterion
     from choicelit.mcda.learning.ncs import NCS as NCS
     from choicelit.mcda.mrsort import MRSort as MRSort
@@ -24,14 +21,17 @@ if TYPE_CHECKING:
     from choicelit.mcda.rules.rule import Veto as Veto
     from choicelit.mcda.simulate import simulate_cases as simulate_cases
     from choicelit.mcda.simulate import simulate_values as simulate_values
-    from choicelit.mcda.values import ValueFunction as ValueFunction
+    from choicelit.mcda.value.choquistic import Choquistic as Choquistic
+    from choicelit.mcda.value.functions import ValueFunction as ValueFunction
+    from choicelit.mcda.value.uta import UTA as UTA
+    from choicelit.mcda.value.uta import UTADIS as UTADIS
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
-        "choicelit.mcda.additive": ["UTA", "UTADIS"],
+        "choicelit.mcda.value.uta": ["UTA", "UTADIS"],
         "choicelit.mcda.audits": ["Audit"],
-        "choicelit.mcda.choquistic": ["Choquistic"],
+        "choicelit.mcda.value.choquistic": ["Choquistic"],
         "choicelit.mcda.criteria": ["Criterion"],
         "choicelit.mcda.rules.lincs_files": ["read_lincs", "write_lincs"],
         "choicelit.mcda.mrsort": ["MRSort"],
@@ -46,6 +46,6 @@ __getattr__, __dir__, __all__ = lazy_exports(
         ],
         "choicelit.mcda.rules.rule": ["SortingRule", "Veto"],
         "choicelit.mcda.simulate": ["simulate_cases", "simulate_values"],
-        "choicelit.mcda.values": ["ValueFunction"],
+        "choicelit.mcda.value.functions": ["ValueFunction"],
     },
 )

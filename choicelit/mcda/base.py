@@ -32,7 +32,7 @@ from choicelit.mcda.criteria import (
     read_grades,
 )
 from .order import refuse_reversed, refuse_scrambled
-from .values import Scoring
+from .value.functions import Scoring
 from ..saving import Saveable
 from ..threads import plain_interrupt
 

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from ..display import PALETTE, axes, literal
 from ..errors import DataError
 from .rules.rule import SortingRule
-from .values import Scoring, ValueFunction
+from .value.functions import Scoring, ValueFunction
 
 # %% ../../nbs/mcda/plots.ipynb #a3bfe47c
 def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:

@@ -15,7 +15,7 @@ import pandas as pd
 from .capacities import building_blocks, mixture
 from .criteria import Criterion
 from .rules.rule import SortingRule, Veto
-from .values import ValueFunction
+from .value.functions import ValueFunction
 
 # %% ../../nbs/mcda/simulate.ipynb #d249c9f4
 def _random_rule(

@@ -1,0 +1,1 @@
+"""Value functions, and their learners."""
