@@ -25,9 +25,9 @@ from ..data import datasets
 from ..data.catalog.recipes import GradedCases
 from .peers import monotone_trees, usual_classifiers
 from .runner import Rows, Task
+from ..mcda.grade_order import directions_as_given
 from ..mcda.learning.ncs import NCS
 from ..mcda.mrsort import MRSort
-from ..mcda.order import directions_as_given
 from ..mcda.simulate import simulate_cases, simulate_values
 from ..mcda.value.choquistic import Choquistic
 from ..mcda.value.uta import UTA, UTADIS

@@ -31,7 +31,7 @@ from choicelit.mcda.criteria import (
     read_cases,
     read_grades,
 )
-from .order import refuse_reversed, refuse_scrambled
+from .grade_order import refuse_reversed, refuse_scrambled
 from .value.functions import Scoring
 from ..saving import Saveable
 from ..threads import plain_interrupt

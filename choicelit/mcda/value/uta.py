@@ -29,7 +29,7 @@ from choicelit.mcda.criteria import (
     read_cases,
     read_levels,
 )
-from ..order import refuse_ranks, refuse_reversed
+from ..grade_order import refuse_ranks, refuse_reversed
 from ..rules.explanation import verdict_range
 from .functions import ValueFunction, quantile_table, unit_scale
 from .likelihood import Logistic, Penalty
