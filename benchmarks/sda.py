@@ -7,7 +7,7 @@ import pandas as pd
 
 import choicelit as cl
 from benchmarks.common import logit_table, real_data, timed
-from choicelit.experiments.peers import BoostedTrees
+from choicelit.experiments.studies.peers import BoostedTrees
 
 SEEDS = range(1000, 1005)  # SDA's defaults were chosen on other seeds
 REAL = (

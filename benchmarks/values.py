@@ -5,7 +5,7 @@ import pandas as pd
 
 import choicelit as cl
 from benchmarks.common import timed
-from choicelit.experiments.peers import monotone_trees
+from choicelit.experiments.studies.peers import monotone_trees
 from choicelit.mcda import UTA, UTADIS, Choquistic, simulate_values
 
 SEEDS = range(3000, 3020)

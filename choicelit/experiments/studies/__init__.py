@@ -1,0 +1,1 @@
+"""The tasks that make up each work's experiments."""
