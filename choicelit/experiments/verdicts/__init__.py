@@ -1,0 +1,1 @@
+"""Each work's claims, and how each is measured."""
