@@ -19,7 +19,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from .errors import DataError, plain
+from .errors import DataError, to_builtin
 
 # %% ../nbs/saving.ipynb #37b4507d
 _AS_TEXT: dict[str, tuple[type, Any]] = {
@@ -32,7 +32,7 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
 
 
 def _encode(value: Any) -> Any:
-    value = plain(value)
+    value = to_builtin(value)
     if (
         value is None
         or isinstance(value, str | int)
@@ -112,7 +112,7 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KINDS = {
     "adarank": ("choicelit.choice", "AdaRank"),
     "context_logit": ("choicelit.choice", "ContextLogit"),
@@ -148,6 +148,11 @@ class Saveable:
 
     def _restore(self, state: dict[str, Any]) -> None:
         raise NotImplementedError
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Turn the `state` of a file of format `version` into that of the next."""
+        return state
 
     def _check_loaded(self) -> None:
         """Raise a `ValueError` if the state that was restored cannot give predictions."""
@@ -192,7 +197,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         ) from None
     if not isinstance(document, dict) or document.get("format") != "choicelit":
         raise DataError(f"{path} is JSON, but not a choicelit model.")
-    version, kind = document.get("version"), str(document.get("kind"))
+    version = document.get("version", 0)
+    kind = str(document.get("kind"))
     if version not in range(1, FORMAT_VERSION + 1) or kind not in _KINDS:
         raise DataError(
             f"{path} holds a {kind!r} model in format version {version!r}, which this choicelit cannot read. "
@@ -205,6 +211,8 @@ def load(path: str | os.PathLike[str]) -> Any:
             for part in ("params", "state")
         )
         model = estimator(**params)
+        for step in range(version, FORMAT_VERSION):
+            state = estimator._migrate(state, step)
         model._restore(state)
         model._check_loaded()
     except (

@@ -13,7 +13,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import choicelit as cl
-from choicelit.choice import MNL, SDA, evaluate, inputs
+from choicelit.choice import MNL, SDA, evaluate
+from choicelit.choice.neural import encoding as inputs
 from choicelit.choice.neural.parts import CLASSICS
 
 FEATURES = ["price", "quality", "brand"]

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import choicelit as cl
-from choicelit.data import downloads
+from choicelit.data.catalog import downloads
 
 # Sets, responses, cases or rows, as their sources give them.
 SIZES = {

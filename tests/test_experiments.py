@@ -15,7 +15,6 @@ from scipy import stats
 
 import choicelit as cl
 from choicelit.cli import main
-from choicelit.experiments import choice, iia, mcda
 from choicelit.experiments.claims import verdict
 from choicelit.experiments.estimates import (
     Estimate,
@@ -28,6 +27,7 @@ from choicelit.experiments.estimates import (
 from choicelit.experiments.figures import FIGURES
 from choicelit.experiments.records import folder_of, pick
 from choicelit.experiments.runner import run_tasks
+from choicelit.experiments.studies import choice, iia, mcda
 from choicelit.experiments.tables import TABLES, hochberg, signed_rank_p
 
 WORKS = {"choice": choice, "iia": iia, "mcda": mcda}

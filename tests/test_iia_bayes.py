@@ -9,12 +9,12 @@ from scipy.special import log_expit, logsumexp
 
 import choicelit as cl
 from choicelit.iia import (
-    bayes,
     bayes_factor,
     posterior,
     posterior_predictive_check,
     simulate_survey,
 )
+from choicelit.iia.bayes import inference as bayes
 from choicelit.iia.bayes.arrays import Chains, Layout, diagnose
 from choicelit.iia.bayes.sampler import Sampler
 from choicelit.iia.luce import Graph

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import choicelit as cl
 from choicelit.choice import read_expedia, read_outbrain
-from choicelit.data import streams
+from choicelit.data.read import streams
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*left out \\d")
 

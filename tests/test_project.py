@@ -1,13 +1,11 @@
 """The package as a whole: what it imports, that it matches the notebooks, and that the demo and README run."""
 
 import ast
-import doctest
 import os
 import re
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -63,21 +61,6 @@ def test_every_public_name_resolves(package):
     assert [
         getattr(package, name).__name__.split(".")[-1] for name in package.__all__
     ] == package.__all__
-
-
-WITH_EXAMPLES = [
-    path
-    for path in sorted((ROOT / "choicelit").rglob("*.py"))
-    if ">>> " in path.read_text("utf-8")
-]
-
-
-@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
-def test_the_examples_in_docstrings_run(path):
-    failed, attempted = doctest.testmod(
-        import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
-    )
-    assert attempted and not failed
 
 
 def test_imports_run_one_way():

@@ -14,9 +14,10 @@ import pandas as pd
 import pytest
 
 import choicelit as cl
-from choicelit.experiments import choice, iia, mcda, runner
+from choicelit.experiments import runner
 from choicelit.experiments.records import aggregate
 from choicelit.experiments.runner import Task, run_tasks
+from choicelit.experiments.studies import choice, iia, mcda
 
 
 def some_tasks():

@@ -12,7 +12,7 @@ import pytest
 
 import choicelit as cl
 from choicelit import threads
-from choicelit.choice import newton
+from choicelit.choice.logit import newton
 
 
 def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long):
@@ -26,7 +26,7 @@ def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long)
     whole = cl.choice.MNL(covariance="robust").fit(long(table)).summary()
     monkeypatch.setattr(newton, "_PIECE", 500)
     for count in (1, 3):
-        monkeypatch.setattr(threads, "cores", lambda count=count: count)
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
         calls = cl.iia.goodness_of_fit, cl.iia.posterior, cl.iia.homogeneity
         found.append([call(survey, random_state=0).to_frame() for call in calls])
         found[-1].append(cl.choice.MNL(covariance="robust").fit(long(table)).summary())
@@ -39,13 +39,13 @@ def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long)
 def test_parallel_work_inside_parallel_work_gets_one_thread(monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert threads.cores() == 3 and list(
-        threads.each(lambda _: threads.cores(), range(2))
+    assert threads.thread_count() == 3 and list(
+        threads.thread_map(lambda _: threads.thread_count(), range(2))
     ) == [1, 1]
     monkeypatch.delenv("OMP_NUM_THREADS")
     with threads.one_core():
-        assert threads.cores() == 1
-    assert threads.cores() == 8
+        assert threads.thread_count() == 1
+    assert threads.thread_count() == 8
 
 
 # Each would run for minutes, or fill its time limit. The first call is small, and compiles.
@@ -100,7 +100,7 @@ def test_ctrl_c_is_not_lost_inside_a_kernels_error(cause, raised, monkeypatch):
     with pytest.raises(raised):
         cl.mcda.MRSort().fit(*cl.mcda.simulate_cases(3, 2, 50, random_state=0)[:2])
     with pytest.raises(raised):
-        list(threads.each(kernel, [0]))
+        list(threads.thread_map(kernel, [0]))
 
 
 def test_ctrl_c_calls_off_the_integer_program(monkeypatch):

@@ -16,7 +16,7 @@ import pandas as pd
 from ..data.choices import Choices
 from ..data.read.cells import match, sort_labels
 from ..data.read.columns import as_list
-from ..errors import DataError, some
+from ..errors import DataError, first_few
 
 # %% ../../nbs/choice/design.ipynb #9dbdf4f5
 MAX_COLUMNS = 2000
@@ -28,7 +28,7 @@ def locate(name: Hashable, known: Sequence[Any] | pd.Index, what: str) -> int:
     """The position of `name` among the `known` items or features."""
     if (position := int(match([name], known)[0])) < 0:
         raise DataError(
-            f"There is no {what} {name!r}. The data have {some(known, 20) or 'none'}."
+            f"There is no {what} {name!r}. The data have {first_few(known, 20) or 'none'}."
         )
     return position
 
@@ -62,7 +62,7 @@ def nest_codes(nests: Nests, data: Choices, check: bool = False) -> np.ndarray:
     names = [item for _, item in members]
     if repeated := [item for item in dict.fromkeys(names) if names.count(item) > 1]:
         raise ValueError(
-            f"An item may be in one nest only, but {some(repeated)} is listed twice."
+            f"An item may be in one nest only, but {first_few(repeated)} is listed twice."
         )
     for item in names if check else ():
         locate(item, data.items, "item")
@@ -90,7 +90,7 @@ def refuse_renamed(nests: Nests, data: Choices, seen: list[Any] | None) -> None:
         apart = np.setdiff1d(data.item[unseen], data.item[offers_it[of_row]])
         if len(apart):
             raise DataError(
-                f"The model has not seen the item {some(data.items[apart])}, which is never on offer beside the nested "
+                f"The model has not seen the item {first_few(data.items[apart])}, which is never on offer beside the nested "
                 f"item {item!r}. If they are the same, use the name {item!r}. To try a new item, add it with what_if: "
                 "with 'like' it joins another's nest, and beside all the nested items it stands alone."
             )
@@ -110,7 +110,7 @@ def _positions(
     if (position < 0).any():
         unseen = labels[np.unique(codes[position < 0])]
         raise DataError(
-            f"{what} {some(unseen)}, which the model has not seen. It knows {some(known, 10)}.{advice}"
+            f"{what} {first_few(unseen)}, which the model has not seen. It knows {first_few(known, 10)}.{advice}"
         )
     return position[:, None]
 
@@ -191,7 +191,7 @@ class Design:
         if items and reference is not None:
             if reference not in items:
                 raise DataError(
-                    f"The reference {reference!r} is not among the items {some(items, 10)}."
+                    f"The reference {reference!r} is not among the items {first_few(items, 10)}."
                 )
             items.insert(0, items.pop(items.index(reference)))
         elif items and not data.inside.all():
@@ -401,7 +401,7 @@ class Design:
     def _block(self, name: Hashable, data: Choices) -> np.ndarray:
         if (position := match([name], data.features)[0]) < 0:
             raise DataError(
-                f"The model needs the feature {name!r}, but the data have {some(data.features, 20) or 'none'}."
+                f"The model needs the feature {name!r}, but the data have {first_few(data.features, 20) or 'none'}."
             )
         column, labels = (
             data.values[:, position],
@@ -410,7 +410,7 @@ class Design:
         if name not in self.levels:
             if labels is not None:
                 raise DataError(
-                    f"Feature {name!r} was a number in training, but here it is {some(labels)}."
+                    f"Feature {name!r} was a number in training, but here it is {first_few(labels)}."
                 )
             block = column[:, None]
         else:

@@ -20,7 +20,7 @@ from .evaluation.comparison import Comparison, clustered_mean
 from .markets.scenarios import numeric_feature, rows_of_item
 from .markets.whatif import price_response
 from ..data.choices import Choices
-from ..display import PALETTE, axes, literal
+from ..display import PALETTE, axes, escape_dollars
 
 if TYPE_CHECKING:
     from choicelit.choice.sda import SDA
@@ -40,7 +40,7 @@ def plot_scores(
     """One bar for each model, from a mapping of names to results of `evaluate`."""
     ax = axes(ax, size=(6.4, 0.9 + 0.45 * len(scores)))
     bars = ax.barh(
-        [literal(name) for name in scores],
+        [escape_dollars(name) for name in scores],
         [score[measure] for score in scores.values()],
         height=0.6,
     )
@@ -64,7 +64,7 @@ def _intervals(table: pd.DataFrame, column: str, label: str, ax: Axes | None) ->
         ax.axhline(row, color=PALETTE[0], linestyle=":")
     for row in y[notes != ""]:
         ax.annotate(
-            literal(notes[row]),
+            escape_dollars(notes[row]),
             (0, row),
             (4, 0),
             textcoords="offset points",
@@ -77,7 +77,7 @@ def _intervals(table: pd.DataFrame, column: str, label: str, ax: Axes | None) ->
     ]
     ax.set(
         yticks=y,
-        yticklabels=[literal(name) for name in names],
+        yticklabels=[escape_dollars(name) for name in names],
         ylim=(len(table) - 0.4, -0.6),
         xlabel=label,
     )
@@ -94,7 +94,7 @@ def plot_comparison(
     return _intervals(
         table,
         "difference",
-        f"{_LABELS[measure]},\nless that of {literal(comparison.baseline)}",
+        f"{_LABELS[measure]},\nless that of {escape_dollars(comparison.baseline)}",
         ax,
     )
 
@@ -189,7 +189,7 @@ def plot_price_response(
     )
     ax.plot(curve, label=type(model).__name__)
     ax.set(
-        xlabel=literal(f"{item}: {price}"),
+        xlabel=escape_dollars(f"{item}: {price}"),
         ylabel="Share" if measure == "share" else f"{measure.title()} per customer",
     )
     ax.legend(frameon=False)

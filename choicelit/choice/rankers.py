@@ -17,7 +17,6 @@ from sklearn.svm import LinearSVC
 from choicelit.choice.base import (
     ChoiceModel,
     check_choices,
-    log_softmax,
     outcomes,
     require_counts,
     weighted,
@@ -27,7 +26,8 @@ from .evaluation.metrics import reciprocal_ranks
 from .logit.newton import Logit
 from ..data.choices import Choices
 from ..errors import DataError
-from ..threads import stoppable
+from ..ragged import log_softmax
+from ..threads import run_interruptibly
 
 # %% ../../nbs/choice/rankers.ipynb #6cabc695
 def temperature(scores: np.ndarray, data: Choices) -> float:
@@ -129,7 +129,9 @@ class SVMRank(LinearRanker):
             max_iter=100_000,
             random_state=0,
         )
-        return stoppable(lambda: svm.fit(-sign[:, None] * X[rows], sign, cost)).coef_[0]
+        return run_interruptibly(
+            lambda: svm.fit(-sign[:, None] * X[rows], sign, cost)
+        ).coef_[0]
 
 # %% ../../nbs/choice/rankers.ipynb #e14bcb10
 class AdaRank(LinearRanker):

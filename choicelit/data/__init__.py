@@ -10,12 +10,4 @@ if TYPE_CHECKING:
     from choicelit.data.read.tables import read_table as read_table
     from choicelit.data.survey import Survey as Survey
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    {
-        "choicelit.data": ["datasets"],
-        "choicelit.data.choices": ["Choices"],
-        "choicelit.data.survey": ["Survey"],
-        "choicelit.data.read.tables": ["read_table"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_exports(__name__)

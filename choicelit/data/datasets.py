@@ -14,8 +14,8 @@ from typing import Any
 
 import pandas as pd
 
-from . import downloads, recipes
-from ..errors import DataError, some
+from .catalog import downloads, recipes
+from ..errors import DataError, first_few
 
 # %% ../../nbs/data/datasets.ipynb #a72ba289
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ _ENTRIES = {
 def _tables(name: str) -> list[pd.DataFrame]:
     if name not in _ENTRIES:
         raise DataError(
-            f"There is no data set {name!r}. The names are {some(_ENTRIES, len(_ENTRIES))}."
+            f"There is no data set {name!r}. The names are {first_few(_ENTRIES, len(_ENTRIES))}."
         )
     entry = _ENTRIES[name]
     paths = [downloads.fetch(file) for file in entry.files] or [

@@ -13,7 +13,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .choices import deal, rows_of
 from .read.cells import match
 from .read.columns import Columns, TableLike, as_list, to_pandas
 from choicelit.data.read.responses import (
@@ -25,7 +24,8 @@ from choicelit.data.read.responses import (
     target_column,
 )
 from .read.totals import without_totals
-from ..errors import DataError, some
+from ..errors import DataError, first_few
+from ..ragged import deal_parts, rows_of
 
 # %% ../../nbs/data/survey.ipynb #bbf3f65a
 @dataclass(frozen=True, eq=False, repr=False)
@@ -287,7 +287,7 @@ class Survey:
             name for name, position in zip(names, gone, strict=True) if position < 0
         ]:
             raise DataError(
-                f"There is no participant {some(unknown)}. They are {some(self.participants)}."
+                f"There is no participant {first_few(unknown)}. They are {first_few(self.participants)}."
             )
         if not (kept := ~np.isin(self.participant, gone)).any():
             raise DataError("That would leave no answers.")
@@ -426,7 +426,7 @@ class Survey:
                 by = "participant"
         number = self._units(by)[1]
         place = (np.random.default_rng(random_state).permutation(number) + 0.5) / number
-        part = deal(place, shares, f"{by}s")
+        part = deal_parts(place, shares, f"{by}s")
         return tuple(self.take(part == k, by) for k in range(len(shares)))
 
     def to_frame(self) -> pd.DataFrame:

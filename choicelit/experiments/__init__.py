@@ -7,19 +7,12 @@ from choicelit.lazy import lazy_exports
 if TYPE_CHECKING:
     from choicelit.experiments.claims import ledger as ledger
     from choicelit.experiments.figures import figure as figure
-    from choicelit.experiments.records import provenance as provenance
-    from choicelit.experiments.records import reported as reported
-    from choicelit.experiments.records import results as results
+    from choicelit.experiments.records import (
+        provenance as provenance,
+        reported as reported,
+        results as results,
+    )
     from choicelit.experiments.reproduction import reproduce as reproduce
     from choicelit.experiments.tables import table as table
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    {
-        "choicelit.experiments.claims": ["ledger"],
-        "choicelit.experiments.figures": ["figure"],
-        "choicelit.experiments.records": ["provenance", "reported", "results"],
-        "choicelit.experiments.reproduction": ["reproduce"],
-        "choicelit.experiments.tables": ["table"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_exports(__name__)

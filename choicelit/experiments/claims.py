@@ -9,9 +9,9 @@ __all__ = ['verdict', 'ledger']
 import numpy as np
 import pandas as pd
 
-from . import choice_claims, iia_claims, mcda_claims
 from .estimates import Claim, Estimate, Reported
 from .records import PAPERS, Folder, Tables, folder_of, results
+from .verdicts import choice_claims, iia_claims, mcda_claims
 
 # %% ../../nbs/05_experiments.ipynb #47d60099
 def verdict(reported: Reported, ours: Estimate) -> str:

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from ..display import PALETTE, axes
-from ..errors import some
+from ..errors import first_few
 from .records import Folder, Tables, aggregate, pick, results
 from .tables import ablations, by_size, means, slide_18
 
@@ -465,6 +465,6 @@ def figure(paper: str, name: str, folder: Folder = None) -> Figure:
     tables = results(paper, folder)
     if name not in FIGURES[paper]:
         raise ValueError(
-            f"The figures for {paper!r} are {some(FIGURES[paper], 20)}, not {name!r}."
+            f"The figures for {paper!r} are {first_few(FIGURES[paper], 20)}, not {name!r}."
         )
     return FIGURES[paper][name](tables)

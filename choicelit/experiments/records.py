@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from ..errors import some
+from ..errors import first_few
 
 # %% ../../nbs/experiments/records.ipynb #f4da16bb
 PAPERS = ("choice", "iia", "mcda")
@@ -26,7 +26,7 @@ _FILES = Path(str(resources.files("choicelit.experiments"))) / "files"
 def folder_of(paper: str, folder: Folder) -> Path:
     """Where the run in `folder` keeps its results for one work."""
     if paper not in PAPERS:
-        raise ValueError(f"paper must be one of {some(PAPERS)}, not {paper!r}.")
+        raise ValueError(f"paper must be one of {first_few(PAPERS)}, not {paper!r}.")
     return (_FILES / "results" if folder is None else Path(folder).expanduser()) / paper
 
 

@@ -87,7 +87,7 @@ def reproduce(
         raise ImportError("A cluster needs Dask: pip install distributed")
     for name in [paper] if paper else PAPERS:
         folder, own = folder_of(name, out), kaggle if name == "choice" else {}
-        module = import_module(f"choicelit.experiments.{name}")
+        module = import_module(f"choicelit.experiments.studies.{name}")
         tasks = list(
             module.plan(budget := module.QUICK if quick else module.FULL, **own)
         )

@@ -25,8 +25,8 @@ from typing import Any, TypeAlias
 import joblib
 import pandas as pd
 
-from ..display import progress, quietly
-from ..errors import ignoring, plain, without_data_warnings
+from ..display import progress, without_progress
+from ..errors import ignoring, to_builtin, without_data_warnings
 from ..threads import one_core
 
 # %% ../../nbs/experiments/runner.ipynb #843eede0
@@ -109,7 +109,7 @@ def _alone() -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
-        for context in (one_core(), quietly(), without_data_warnings()):
+        for context in (one_core(), without_progress(), without_data_warnings()):
             stack.enter_context(context)
         yield
 
@@ -138,7 +138,9 @@ def _attempt(
             raise RuntimeError(f"The worker has another version of {', '.join(other)}.")
         with _alone():
             rows, error = (
-                json.dumps(task.function(task.data, **task.settings), default=plain),
+                json.dumps(
+                    task.function(task.data, **task.settings), default=to_builtin
+                ),
                 "",
             )
     except Exception as failure:

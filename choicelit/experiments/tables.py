@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..errors import some
+from ..errors import first_few
 from .estimates import mean_of, rate_of
 from choicelit.experiments.records import (
     Folder,
@@ -213,6 +213,6 @@ def table(paper: str, name: str, folder: Folder = None) -> pd.DataFrame:
     tables = results(paper, folder)
     if name not in TABLES[paper]:
         raise ValueError(
-            f"The tables for {paper!r} are {some(TABLES[paper], 20)}, not {name!r}."
+            f"The tables for {paper!r} are {first_few(TABLES[paper], 20)}, not {name!r}."
         )
     return TABLES[paper][name](tables)

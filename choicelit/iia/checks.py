@@ -38,7 +38,7 @@ from choicelit.iia.screening import (
     require_survey,
     why_not_testable,
 )
-from ..threads import each
+from ..threads import thread_map
 
 # %% ../../nbs/03_iia_tests.ipynb #7dd63a02
 def _asymptotic(
@@ -96,7 +96,8 @@ def _exact(
 
         groups = np.array_split(blocks, min(len(blocks), 16))
         return reduce(
-            np.add, each(group, list(zip(groups, rng.spawn(len(groups)), strict=True)))
+            np.add,
+            thread_map(group, list(zip(groups, rng.spawn(len(groups)), strict=True))),
         )
 
     with progress("Drawing tables", n, "block") as bar:

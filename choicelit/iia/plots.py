@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyBboxPatch
 
-from ..display import PALETTE, axes, literal
-from ..errors import DataError, some
+from ..display import PALETTE, axes, escape_dollars
+from ..errors import DataError, first_few
 from .results import GoodnessOfFit
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def plot_p_values(
 
 def _short(label: Hashable, most: int = 22) -> str:
     text = str(label)
-    return literal(
+    return escape_dollars(
         text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
     )
 
@@ -69,7 +69,7 @@ def plot_block(
     cells = result.cells[result.cells["block"].isin([block])]
     if cells.empty:
         raise DataError(
-            f"There is no block {block!r}. The blocks are {some(result.blocks.index)}."
+            f"There is no block {block!r}. The blocks are {first_few(result.blocks.index)}."
         )
     if len(cells) > 40:  # more could not be read: show the questions that fit worst
         misfit = (cells["count"] - cells["expected"]) ** 2 / (cells["expected"] + 1)
@@ -117,7 +117,7 @@ def plot_posterior(
     )
     if name not in post.summary.index:
         raise DataError(
-            f"The {post.model} model has no {name!r}. It has {some(post.summary.index)}."
+            f"The {post.model} model has no {name!r}. It has {first_few(post.summary.index)}."
         )
     ax, draws = axes(ax), post.idata.posterior[name].to_numpy().ravel()
     colour = PALETTE[len(ax.patches) % len(PALETTE)]
@@ -137,7 +137,7 @@ def plot_posterior(
         lw=2,
         transform=ax.get_xaxis_transform(),
     )
-    ax.set(xlabel=_SCALES.get(name, literal(name)), ylabel="Posterior density")
+    ax.set(xlabel=_SCALES.get(name, escape_dollars(name)), ylabel="Posterior density")
     if name in ("sigma_p", "sigma_m"):
         ax.update_datalim([(0, 0)])
         ax.autoscale_view()
@@ -202,7 +202,7 @@ def plot_model(model: str = "additive", ax: Axes | None = None) -> Axes:
         "multiplicative": (r"$\sigma_m$", r"$\varepsilon_Q$"),
     }
     if model not in noise:
-        raise ValueError(f"model must be one of {some(noise)}, not {model!r}.")
+        raise ValueError(f"model must be one of {first_few(noise)}, not {model!r}.")
     nodes = {
         r"$\sigma$": (1, 4.4),
         "$s_{ik}$": (1, 2.7),

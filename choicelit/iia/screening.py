@@ -9,7 +9,7 @@ __all__ = ['require_survey', 'independent_answers', 'why_not_testable']
 import numpy as np
 
 from ..data.survey import Survey
-from ..errors import some, warn
+from ..errors import first_few, warn
 from .luce import Graph
 
 # %% ../../nbs/iia/screening.ipynb #b5f504df
@@ -52,5 +52,5 @@ def why_not_testable(survey: Survey) -> str:
     )
     return (
         "IIA compares the odds of two items between questions, and here no two items of a block are linked by more "
-        f"than one question. In block {some(survey.blocks[[survey.block[widest]]])}, also ask {some(extra, 4)}."
+        f"than one question. In block {first_few(survey.blocks[[survey.block[widest]]])}, also ask {first_few(extra, 4)}."
     )

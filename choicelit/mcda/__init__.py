@@ -9,43 +9,29 @@ if TYPE_CHECKING:
     from choicelit.mcda.criteria import Criterion as Criterion
     from choicelit.mcda.learning.ncs import NCS as NCS
     from choicelit.mcda.mrsort import MRSort as MRSort
-    from choicelit.mcda.plots import plot_breakdown as plot_breakdown
-    from choicelit.mcda.plots import plot_marginal as plot_marginal
-    from choicelit.mcda.plots import plot_marginals as plot_marginals
-    from choicelit.mcda.plots import plot_profiles as plot_profiles
-    from choicelit.mcda.plots import plot_rule as plot_rule
-    from choicelit.mcda.plots import plot_weights as plot_weights
-    from choicelit.mcda.rules.lincs_files import read_lincs as read_lincs
-    from choicelit.mcda.rules.lincs_files import write_lincs as write_lincs
-    from choicelit.mcda.rules.rule import SortingRule as SortingRule
-    from choicelit.mcda.rules.rule import Veto as Veto
-    from choicelit.mcda.simulate import simulate_cases as simulate_cases
-    from choicelit.mcda.simulate import simulate_values as simulate_values
+    from choicelit.mcda.plots import (
+        plot_breakdown as plot_breakdown,
+        plot_marginal as plot_marginal,
+        plot_marginals as plot_marginals,
+        plot_profiles as plot_profiles,
+        plot_rule as plot_rule,
+        plot_weights as plot_weights,
+    )
+    from choicelit.mcda.rules.lincs_files import (
+        read_lincs as read_lincs,
+        write_lincs as write_lincs,
+    )
+    from choicelit.mcda.rules.rule import SortingRule as SortingRule, Veto as Veto
+    from choicelit.mcda.simulate import (
+        simulate_cases as simulate_cases,
+        simulate_values as simulate_values,
+    )
     from choicelit.mcda.value.choquistic import Choquistic as Choquistic
-    from choicelit.mcda.value.functions import ValueFunction as ValueFunction
-    from choicelit.mcda.value.uta import UTA as UTA
-    from choicelit.mcda.value.uta import UTADIS as UTADIS
+    from choicelit.mcda.value.functions import (
+        ChoquetIntegral as ChoquetIntegral,
+        ValueFunction as ValueFunction,
+    )
+    from choicelit.mcda.value.robust import Preferences as Preferences
+    from choicelit.mcda.value.uta import UTA as UTA, UTADIS as UTADIS
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    {
-        "choicelit.mcda.value.uta": ["UTA", "UTADIS"],
-        "choicelit.mcda.audits": ["Audit"],
-        "choicelit.mcda.value.choquistic": ["Choquistic"],
-        "choicelit.mcda.criteria": ["Criterion"],
-        "choicelit.mcda.rules.lincs_files": ["read_lincs", "write_lincs"],
-        "choicelit.mcda.mrsort": ["MRSort"],
-        "choicelit.mcda.learning.ncs": ["NCS"],
-        "choicelit.mcda.plots": [
-            "plot_breakdown",
-            "plot_marginal",
-            "plot_marginals",
-            "plot_profiles",
-            "plot_rule",
-            "plot_weights",
-        ],
-        "choicelit.mcda.rules.rule": ["SortingRule", "Veto"],
-        "choicelit.mcda.simulate": ["simulate_cases", "simulate_values"],
-        "choicelit.mcda.value.functions": ["ValueFunction"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_exports(__name__)

@@ -13,7 +13,7 @@ import pandas as pd
 from numba import njit
 
 from ..display import Result, progress
-from ..errors import DataError, some
+from ..errors import DataError, first_few
 from .criteria import Cases, label_index
 
 # %% ../../nbs/mcda/audits.ipynb #0d6d89cc
@@ -55,7 +55,7 @@ def oriented(cases: Cases) -> Cases:
     """The cases, with each inferred direction turned the way of its slope. Refuses single-peaked criteria."""
     if peaked := [c.name for c in cases.criteria if c.direction == "peak"]:
         raise DataError(
-            f"A value function is monotone, so {some(peaked)} cannot be single-peaked. Use its distance from the "
+            f"A value function is monotone, so {first_few(peaked)} cannot be single-peaked. Use its distance from the "
             "ideal, or MRSort."
         )
     if np.isinf(cases.sureness).all():
@@ -124,11 +124,11 @@ class Audit(Result):
             f"The model sorts {len(self.cases) - wrong:,} of {len(self.cases):,} cases as they were graded."
         ]
         lines.append(
-            f"Contradictory pairs: {counts.sum() // 2:,}. Check first {some(counts.index[counts > 0], 3)}."
+            f"Contradictory pairs: {counts.sum() // 2:,}. Check first {first_few(counts.index[counts > 0], 3)}."
             if counts.any()
             else "No two cases contradict each other."
         )
-        disputed = some(self.directions.query("disputed").index, 12)
+        disputed = first_few(self.directions.query("disputed").index, 12)
         return "\n".join(
             [*lines, f"The data dispute the direction of {disputed or 'no criterion'}."]
         )

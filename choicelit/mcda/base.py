@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.read.cells import match, sort_labels
 from ..data.read.columns import Columns
 from ..display import progress
-from ..errors import some, warn
+from ..errors import first_few, warn
 from .audits import Audit, audit, slopes
 from choicelit.mcda.criteria import (
     Cases,
@@ -103,7 +103,7 @@ class CriteriaLearner(Saveable, BaseEstimator):
             table = slopes(cases)
             if len(disputed := table.index[table["disputed"] & declared]):
                 warn(
-                    f"The data dispute the direction given for {some(disputed, 12)}: other things equal, cases that "
+                    f"The data dispute the direction given for {first_few(disputed, 12)}: other things equal, cases that "
                     "are better on it are graded worse. Check the directions, and the order of the grades."
                 )
 
@@ -183,7 +183,8 @@ class Sorter(ClassifierMixin, CriteriaLearner):
             remedy += " scikit-learn's ensembles and cross_val_predict number the grades alphabetically, so they need it."
             refuse_scrambled(cases, remedy)
         refuse_reversed(
-            cases, f"The grades were read as {some(cases.categories, 12)}. {remedy}"
+            cases,
+            f"The grades were read as {first_few(cases.categories, 12)}. {remedy}",
         )
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -204,8 +205,8 @@ class Sorter(ClassifierMixin, CriteriaLearner):
                 audit(cases, predicted).pairs.head(1).itertuples(index=False)
             ):
                 warn(
-                    f"Cases {some([better])} and {some([worse])} contradict each other: the first is at least as good "
-                    f"on every criterion, but is graded {some([low])} against {some([high])}. audit(X, y) lists all "
+                    f"Cases {first_few([better])} and {first_few([worse])} contradict each other: the first is at least as good "
+                    f"on every criterion, but is graded {first_few([low])} against {first_few([high])}. audit(X, y) lists all "
                     "such pairs."
                 )
         return self._adopt(model, _calibrate(margins, cases.grades))

@@ -22,7 +22,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from ..data.read.cells import MISSING, letters_of, match, sort_labels
 from ..data.read.columns import Columns, to_pandas
-from ..errors import DataError, some, warn
+from ..errors import DataError, first_few, warn
 from .precision import as_decimals, twin
 
 # %% ../../nbs/mcda/criteria.ipynb #89432801
@@ -247,7 +247,7 @@ def _ordered(labels: Any, what: str) -> tuple[Any, ...]:
         raise DataError(f"Give {what} as a list from worst to best, not {labels!r}.")
     labels = tuple(pd.Index(list(labels), tupleize_cols=False).tolist())
     if len(set(labels)) < len(labels):
-        raise DataError(f"A label is listed twice in {what}: {some(labels, 12)}.")
+        raise DataError(f"A label is listed twice in {what}: {first_few(labels, 12)}.")
     return labels
 
 
@@ -264,8 +264,8 @@ def _as_codes(labels: pd.Index, order: tuple[Any, ...]) -> tuple[Any, ...]:
         return order
     if labels.max() < len(order) - 1:
         raise DataError(
-            f"The grades are the codes {some(labels.sort_values(), 12)}, which cannot be matched to the {len(order)} "
-            f"categories {some(order, 12)}. If scikit-learn coded them, list only the categories that occur, and see "
+            f"The grades are the codes {first_few(labels.sort_values(), 12)}, which cannot be matched to the {len(order)} "
+            f"categories {first_few(order, 12)}. If scikit-learn coded them, list only the categories that occur, and see "
             "that every fold has them all."
         )
     categories = label_index(order)
@@ -287,12 +287,12 @@ def read_grades(
     else:
         if labels.dtype.kind not in "biuf":
             raise DataError(
-                f"The order of the categories {some(labels, 12)} is not known. "
+                f"The order of the categories {first_few(labels, 12)} is not known. "
                 "Give categories=[...], from worst to best."
             )
         if labels.dtype.kind == "f" and (labels * 2 % 1 != 0).any():
             raise DataError(
-                f"Unknown label type: continuous. Group {some(labels, 3)} into categories, "
+                f"Unknown label type: continuous. Group {first_few(labels, 3)} into categories, "
                 "or list them in categories=[...]."
             )
         order = tuple(labels.sort_values().tolist())
@@ -335,7 +335,7 @@ def by_position(
     found = match(given, names).tolist()
     if unknown := [name for name, j in zip(given, found, strict=True) if j < 0]:
         raise DataError(
-            f"{what} names {some(unknown)}, but the criteria are {some(names, 30)}."
+            f"{what} names {first_few(unknown)}, but the criteria are {first_few(names, 30)}."
         )
     return dict(zip(found, given.values(), strict=True))
 
@@ -420,7 +420,7 @@ def read_criteria(
             )
         if scale is None and table.is_categorical(name):
             raise DataError(
-                f"Column {name!r} holds {some(table.labels(name)[1])}, whose order is not known. Give directions="
+                f"Column {name!r} holds {first_few(table.labels(name)[1])}, whose order is not known. Give directions="
                 f"{{{name!r}: [...]}}, from worst to best, or drop the column if it is not a criterion."
             )
         criterion = Criterion(

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import linalg, stats
 
 from ..data.read.cells import loose
-from ..errors import DataError, some
+from ..errors import DataError, first_few
 from .audits import sample_of, slopes
 from .criteria import Cases
 
@@ -85,7 +85,7 @@ def refuse_reversed(cases: Cases, remedy: str) -> None:
     table = slopes(cases)[declared]
     if not (table["t"] > _CLEAR).any():
         raise DataError(
-            f"Cases that are better on {some(table.index, 12)} come out worse, so the order seems to run from best to "
+            f"Cases that are better on {first_few(table.index, 12)} come out worse, so the order seems to run from best to "
             f"worst. {remedy} If the order is right, correct those directions."
         )
 
@@ -130,7 +130,7 @@ def refuse_scrambled(cases: Cases, remedy: str) -> None:
     if rises.max() > chance and rises.min() < -chance:
         seen = [cases.categories[each] for each in present[np.argsort(means)]]
         raise DataError(
-            f"The criteria put the grades in the order {some(seen, 12)}, or its reverse. {remedy}"
+            f"The criteria put the grades in the order {first_few(seen, 12)}, or its reverse. {remedy}"
         )
 
 

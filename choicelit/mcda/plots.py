@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..display import PALETTE, axes, literal
+from ..display import PALETTE, axes, escape_dollars
 from ..errors import DataError
 from .rules.rule import SortingRule
 from .value.functions import Scoring, ValueFunction
@@ -34,14 +34,18 @@ def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
             place,
             passing,
             0.75 / boundaries,
-            label=literal(category),
+            label=escape_dollars(category),
             color=PALETTE[h % len(PALETTE)],
         )
         ax.bar_label(
-            bars, [literal(rule.condition(h, j)) for j in used], padding=3, fontsize=9
+            bars,
+            [escape_dollars(rule.condition(h, j)) for j in used],
+            padding=3,
+            fontsize=9,
         )
     ax.set_yticks(
-        range(len(used)), [f"{literal(rule.names[j])} ({shares[j]:.0%})" for j in used]
+        range(len(used)),
+        [f"{escape_dollars(rule.names[j])} ({shares[j]:.0%})" for j in used],
     )
     ax.set(
         xlabel="Share of cases that meet the condition",
@@ -57,7 +61,7 @@ def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
 def plot_weights(rule: SortingRule, ax: Axes | None = None) -> Axes:
     """Each criterion's share of the weight. With interactions, its Shapley value, and each pair's index."""
     rows = [
-        (literal(name), share)
+        (escape_dollars(name), share)
         for name, share in zip(rule.names, rule.capacity.shapley(), strict=True)
     ]
     rows, index = (
@@ -65,7 +69,10 @@ def plot_weights(rule: SortingRule, ax: Axes | None = None) -> Axes:
         np.triu(rule.capacity.interaction_indices(rule.names)),
     )
     pairs = [
-        (f"{literal(rule.names[a])} & {literal(rule.names[b])}", index[a, b])
+        (
+            f"{escape_dollars(rule.names[a])} & {escape_dollars(rule.names[b])}",
+            index[a, b],
+        )
         for a, b in np.argwhere(np.abs(index) > 1e-9)
     ]
     rows += sorted(pairs, key=lambda row: -abs(row[1]))[:12]
@@ -118,7 +125,13 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
         ):
             text = c.show(c.sign * end) if c.scale else f"{c.sign * end + 0.0:.4g}"
             ax.text(
-                j, place, literal(text), ha="center", va=side, fontsize=8, color="0.4"
+                j,
+                place,
+                escape_dollars(text),
+                ha="center",
+                va=side,
+                fontsize=8,
+                color="0.4",
             )
 
     def height(row: np.ndarray) -> np.ndarray:
@@ -131,7 +144,7 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
             height(cuts[h])[drawn],
             "o-",
             color=colour,
-            label=f"needed for {literal(category)}",
+            label=f"needed for {escape_dollars(category)}",
         )
         for j in np.flatnonzero(drawn).tolist():
             box = {
@@ -140,7 +153,7 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
                 "ec": "none",
                 "alpha": 0.8,
             }
-            text, point = literal(rule.condition(h, j)), (j, height(cuts[h])[j])
+            text, point = escape_dollars(rule.condition(h, j)), (j, height(cuts[h])[j])
             ax.annotate(
                 text,
                 point,
@@ -162,7 +175,7 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
                     color=colour,
                     mew=2,
                     ms=8,
-                    label=f"{label} for {literal(category)}",
+                    label=f"{label} for {escape_dollars(category)}",
                 )
     for k, (name, case) in enumerate(zip(names, values.T, strict=True)):
         colour = PALETTE[(len(cuts) + k) % len(PALETTE)]
@@ -172,11 +185,11 @@ def plot_profiles(rule: SortingRule, cases: Any = None, ax: Axes | None = None) 
             color=colour,
             linewidth=1,
             markersize=4,
-            label=literal(name),
+            label=escape_dollars(name),
         )
     ax.set_xticks(
         range(n),
-        [literal(name) for name in rule.names],
+        [escape_dollars(name) for name in rule.names],
         rotation=30 * (max(len(str(x)) for x in rule.names) > 11),
     )
     ax.set(yticks=[], ylim=(-0.12, 1.12), xlim=(-0.4, n - 0.4), ylabel="Better upwards")
@@ -204,8 +217,8 @@ def plot_marginal(
     )
     ax.plot(x, function.marginal(criterion, x), "o-" if c.scale else "-", label=label)
     if c.scale:
-        ax.set_xticks(x, [literal(word) for word in c.scale])
-    ax.set(xlabel=literal(criterion), ylabel="Marginal value")
+        ax.set_xticks(x, [escape_dollars(word) for word in c.scale])
+    ax.set(xlabel=escape_dollars(criterion), ylabel="Marginal value")
     if label:
         ax.legend(frameon=False)
     return ax
@@ -241,7 +254,7 @@ def plot_breakdown(function: Scoring, cases: Any, ax: Axes | None = None) -> Axe
         np.argsort(-function.weights.to_numpy(), kind="stable"),
         table.to_numpy(),
     )
-    groups = [(literal(table.columns[j]), parts[:, j]) for j in order[:6]] + [
+    groups = [(escape_dollars(table.columns[j]), parts[:, j]) for j in order[:6]] + [
         ("others", parts[:, order[6:]].sum(1))
     ] * (len(order) > 6)
     ax, place, left = (
@@ -275,12 +288,12 @@ def plot_breakdown(function: Scoring, cases: Any, ax: Axes | None = None) -> Axe
             ax.text(
                 threshold,
                 1,
-                f" {literal(category)} →",
+                f" {escape_dollars(category)} →",
                 transform=ax.get_xaxis_transform(),
                 va="bottom",
                 fontsize=9,
             )
-    ax.set_yticks(place, [literal(name) for name in table.index])
+    ax.set_yticks(place, [escape_dollars(name) for name in table.index])
     ax.set(xlabel="Value", xlim=(0, 1.08), ylim=(len(table) - 0.4, -0.6))
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

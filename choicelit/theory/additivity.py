@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.optimize import linprog
 
 from ..display import Result
-from ..errors import ConvergenceError, DataError, some
+from ..errors import ConvergenceError, DataError, first_few
 
 # %% ../../nbs/theory/additivity.ipynb #3d4a839e
 MAX_CRITERIA = 20
@@ -159,7 +159,7 @@ def is_additive(
     everything = names if listed is None else listed
     if unknown := [name for name in names if name not in everything]:
         raise DataError(
-            f"The coalitions name {some(unknown)}, which is not among the criteria."
+            f"The coalitions name {first_few(unknown)}, which is not among the criteria."
         )
     if (n := len(names)) > MAX_CRITERIA:
         raise DataError(

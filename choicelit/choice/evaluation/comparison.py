@@ -19,7 +19,7 @@ from .metrics import MEASURES, check_measure, score_sets
 from .tuning import seeded, tune
 from ...data.choices import Choices
 from ...display import Result, progress
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/choice/evaluation/comparison.ipynb #58f2dd25
 Models: TypeAlias = Mapping[Any, ChoiceModel] | Sequence[ChoiceModel]
@@ -66,7 +66,7 @@ class Comparison(Result):
         )
         if baseline not in table:
             raise ValueError(
-                f"The baseline {baseline!r} is not among the models {some(table, 12)}."
+                f"The baseline {baseline!r} is not among the models {first_few(table, 12)}."
             )
         rows = [
             clustered_mean(
@@ -158,7 +158,7 @@ def compare(
         }
     if not models or (baseline is not None and baseline not in models):
         raise ValueError(
-            f"Give some models, with the baseline among them. Got {some(models) or 'none'}, and baseline={baseline!r}."
+            f"Give some models, with the baseline among them. Got {first_few(models) or 'none'}, and baseline={baseline!r}."
         )
     rng, tables, weights, units = np.random.default_rng(random_state), [], [], []
     parts = _folds(weighted(data), splits, rng) if isinstance(data, Choices) else data

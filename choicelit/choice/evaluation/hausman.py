@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import stats
 from sklearn.base import clone
 
-from ..base import log_softmax, outcomes, weighted
+from ..base import outcomes, weighted
 from ..logit.base import sum_by
 from ..logit.mnl import MNL
 from ..logit.newton import Logit, solve
@@ -23,7 +23,8 @@ from ..markets.scenarios import rows_of_item
 from ...data.choices import Choices
 from ...data.read.columns import as_list
 from ...display import Result, progress
-from ...errors import DataError, some
+from ...errors import DataError, first_few
+from ...ragged import log_softmax
 
 # %% ../../../nbs/choice/evaluation/hausman.ipynb #24c35f3e
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +45,7 @@ class HausmanMcFadden(Result):
 
     def describe(self) -> str:
         """The result in words."""
-        words = f"Dropping {some(self.dropped)}: "
+        words = f"Dropping {first_few(self.dropped)}: "
         words += (
             "the textbook statistic is undefined."
             if np.isnan(self.statistic)
@@ -234,7 +235,7 @@ def hausman_mcfadden(
     model = clone(model).set_params(covariance="hessian").fit(data)
     if (model.notes_ == "unbounded").any():
         raise DataError(
-            f"The test needs finite estimates, but {some(model.notes_.index[model.notes_ == 'unbounded'])} is "
+            f"The test needs finite estimates, but {first_few(model.notes_.index[model.notes_ == 'unbounded'])} is "
             "unbounded."
         )
     X, beta = (

@@ -11,10 +11,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from ..base import ChoiceModel, cuts_of, first_best, outcomes, weighted
+from ..base import ChoiceModel, outcomes, weighted
 from ..markets.scenarios import regroup
-from ...data.choices import Choices, rows_of
+from ...data.choices import Choices
 from ...display import progress
+from ...ragged import argmax_by_set, batch_bounds, rows_of
 
 # %% ../../../nbs/choice/evaluation/metrics.ipynb #a39bf7a6
 MEASURES = ("nll", "top1", "top5", "mrr")
@@ -64,14 +65,14 @@ def evaluate(model: ChoiceModel, data: Choices) -> pd.Series:
 def violations(model: ChoiceModel, data: Choices) -> pd.Series:
     """κ for each set: the share of its unpredicted items whose removal changes the prediction."""
     best, of_row = (
-        first_best(model.row_log_proba(data), data.offsets),
+        argmax_by_set(model.row_log_proba(data), data.offsets),
         np.arange(len(data)).repeat(data.sizes),
     )
     removed = np.flatnonzero((np.arange(len(of_row)) != best[of_row]) & data.inside)
     changed, owner = np.zeros(len(removed)), of_row[removed]
     with progress("Removing items", len(removed), "set") as bar:
         for first, last in pairwise(
-            cuts_of(data.sizes[owner], 100_000) if len(removed) else []
+            batch_bounds(data.sizes[owner], 100_000) if len(removed) else []
         ):
             rows, packed = rows_of(data.offsets, sets := owner[first:last])
             rows = rows[rows != removed[first:last].repeat(np.diff(packed))]

@@ -19,7 +19,7 @@ from ..base import ChoiceModel, outcomes
 from ..design import Design, locate
 from .newton import LogitFit, solve
 from ...data.choices import Choices
-from ...errors import ConvergenceError, DataError, some, warn
+from ...errors import ConvergenceError, DataError, first_few, warn
 
 # %% ../../../nbs/choice/logit/base.ipynb #0bee3b60
 _STANDS_IN = "collinear, includes the effect of {}"
@@ -31,12 +31,12 @@ def diagnose(
     """Warn of the coefficients that the data cannot give, and return a note for each column."""
     if len(fit.aliases) == len(names):
         raise DataError(
-            f"None of {some(names)} varies within a set. Add item features, or use constants=True."
+            f"None of {first_few(names)} varies within a set. Add item features, or use constants=True."
         )
     notes = [""] * len(names)
     if constant := [j for j, others in fit.aliases.items() if not others]:
         warn(
-            f"Unidentified: {some((names[j] for j in constant), 12)}. What does not vary within a set cannot affect a "
+            f"Unidentified: {first_few((names[j] for j in constant), 12)}. What does not vary within a set cannot affect a "
             "logit's choice, and is left out. To use it, interact it with the items: interactions=[...]."
         )
     for j, others in fit.aliases.items():
@@ -45,7 +45,7 @@ def diagnose(
             notes[k] = _STANDS_IN.format(names[j])
         if others:
             warn(
-                f"{names[j]!r} and {some((names[k] for k in others), 12)} are linearly dependent within sets, so their "
+                f"{names[j]!r} and {first_few((names[k] for k in others), 12)} are linearly dependent within sets, so their "
                 f"effects cannot be told apart. {names[j]!r} is left out; drop one of them to get standard errors."
             )
     if len(unbounded := np.flatnonzero(fit.unbounded).tolist()):
@@ -56,8 +56,8 @@ def diagnose(
             if ((X[chosen, j] - X[:, j]) * fit.unbounded[j] >= 0).all()
         ]
         cause = (
-            some(names[j] for j in alone)
-            or f"a combination of {some(names[j] for j in unbounded)}"
+            first_few(names[j] for j in alone)
+            or f"a combination of {first_few(names[j] for j in unbounded)}"
         )
         warn(
             f"The choices are separated by {cause}: no choice goes against it, so the estimates marked 'unbounded' "
@@ -208,7 +208,7 @@ class LogitModel(ChoiceModel):
             stand_ins = self.notes_.to_numpy()[own] == _STANDS_IN.format(name)
             stand_ins[left_out] = stand_ins.any()
             if (stand_ins & columns).any() and (stand_ins & ~whole).any():
-                return f"it moves in step with {some(self.coef_.index[own][stand_ins & ~whole])}"
+                return f"it moves in step with {first_few(self.coef_.index[own][stand_ins & ~whole])}"
         return ""
 
     def summary(self) -> pd.DataFrame:

@@ -14,13 +14,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..base import cuts_of, log_softmax, outcomes, weighted
+from ..base import outcomes, weighted
 from ..design import MAX_COLUMNS, Design, fixed_in_sets, locate
 from .base import LogitModel, diagnose, sum_by
 from .newton import Logit, LogitFit, solve
-from ...data.choices import Choices, rows_of
+from ...data.choices import Choices
 from ...data.read.columns import as_list
 from ...errors import DataError
+from ...ragged import batch_bounds, log_softmax, rows_of
 
 # %% ../../../nbs/choice/logit/context.ipynb #7361aca9
 class _Expanded(Logit):
@@ -57,7 +58,7 @@ class _Expanded(Logit):
     ) -> tuple[float, np.ndarray, np.ndarray]:
         _, offsets, chosen, weight = self.arrays
         picked, total = np.arange(0, len(chosen), stride), list[Any]([0.0] * 3)
-        for first, last in pairwise(cuts_of(np.diff(offsets)[picked], 2048)):
+        for first, last in pairwise(batch_bounds(np.diff(offsets)[picked], 2048)):
             rows, packed = rows_of(offsets, sets := picked[first:last])
             part = Logit(
                 self._widen(rows, sets.repeat(np.diff(packed))),

@@ -12,17 +12,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
-from scipy.special import log_softmax as normalise
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax as normalise, logsumexp, softmax
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import log_softmax, outcomes, require_counts, weighted
+from ..base import outcomes, require_counts, weighted
 from ..design import Design
 from .base import LogitModel, climb, diagnose, sum_by
 from .newton import Logit, LogitFit, solve
 from ...data.choices import Choices
 from ...display import progress
 from ...errors import ConvergenceError
+from ...ragged import log_softmax
 
 # %% ../../../nbs/choice/logit/mixed.ipynb #2e098068
 class _Panel:

@@ -12,11 +12,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..base import log_softmax, outcomes, weighted
+from ..base import outcomes, weighted
 from ..design import Design
 from .base import LogitModel, diagnose
 from .newton import Logit
 from ...data.choices import Choices
+from ...ragged import log_softmax
 
 # %% ../../../nbs/choice/logit/mnl.ipynb #506734ff
 class MNL(LogitModel):

@@ -13,13 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
-from ..base import log_softmax, outcomes, weighted
+from ..base import outcomes, weighted
 from ..design import Design, Nests, nest_codes, refuse_renamed
 from .base import LogitModel, climb, diagnose, sum_by
 from .newton import Logit, LogitFit
 from ...data.choices import Choices
 from ...data.read.columns import as_list
 from ...errors import DataError, warn
+from ...ragged import log_softmax
 
 # %% ../../../nbs/choice/logit/nested.ipynb #1e65625f
 class _Tree:

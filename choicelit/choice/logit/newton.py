@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from ...errors import ConvergenceError
-from ...threads import each
+from ...threads import thread_map
 
 # %% ../../../nbs/choice/logit/newton.ipynb #93cae070
 @njit(
@@ -173,7 +173,7 @@ class Logit:
 
         return reduce(
             lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]),
-            each(piece, range(0, len(chosen), step)),
+            thread_map(piece, range(0, len(chosen), step)),
         )
 
     def _at(

@@ -24,7 +24,7 @@ from ...data.choices import Choices
 from ...data.read.cells import match
 from ...data.read.columns import TableLike, as_list
 from ...display import Result, progress
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/choice/markets/assortment.ipynb #36f84c2e
 _AUTO_ROWS, _EXACT_ROWS = 2_000_000, 50_000_000
@@ -43,7 +43,7 @@ class Assortment(Result):
 
     def describe(self) -> str:
         """The result in words."""
-        words = f"Offer {some(self.items, 12)}, for an expected {self.revenue:.4g} per customer. "
+        words = f"Offer {first_few(self.items, 12)}, for an expected {self.revenue:.4g} per customer. "
         words += (
             "No other assortment does better."
             if self.exact
@@ -194,7 +194,7 @@ def best_assortment(
         )[match(data.items, revenue.keys())]
         if not np.isfinite(worth[own]).all():
             raise DataError(
-                f"revenue has no number for {some(data.items[own][~np.isfinite(worth[own])])}."
+                f"revenue has no number for {first_few(data.items[own][~np.isfinite(worth[own])])}."
             )
         earns = worth[data.item]
     else:

@@ -19,7 +19,7 @@ from ..design import fixed_in_sets, locate
 from ...data.choices import Choices
 from ...data.read.cells import match
 from ...data.read.columns import Columns, TableLike
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/choice/markets/scenarios.ipynb #94f13044
 def regroup(data: Choices, rows: np.ndarray, offsets: np.ndarray) -> Choices:
@@ -140,7 +140,7 @@ def altered(
             ]
             if missing:
                 raise DataError(
-                    f"The new item {name!r} needs {some(missing, 12)}, or 'like': an item to copy them from."
+                    f"The new item {name!r} needs {first_few(missing, 12)}, or 'like': an item to copy them from."
                 )
             source = original.offsets[:-1]
             codes = np.full(len(original), len(data.items) if known < 0 else known)
@@ -168,7 +168,7 @@ def altered(
     sizes = np.bincount(of_row[rows], minlength=len(original))
     if not sizes.all():
         raise DataError(
-            f"That leaves {(sizes == 0).sum():,} sets with nothing to choose: {some(original.set_ids[sizes == 0])}."
+            f"That leaves {(sizes == 0).sum():,} sets with nothing to choose: {first_few(original.set_ids[sizes == 0])}."
         )
     return replace(
         regroup(data, rows, np.append(0, sizes.cumsum())), weight=original.weight
@@ -205,7 +205,7 @@ def market(
     frame[shelf], frame[label] = 0, table.index if item is None else table[item]
     if frame[label].duplicated().any():
         raise DataError(
-            f"The product {some(frame[label][frame[label].duplicated()])} is listed twice."
+            f"The product {first_few(frame[label][frame[label].duplicated()])} is listed twice."
         )
     table.keys = [] if item is None else [item]
     for name in own:  # check them here, so that a message names the user's own row
@@ -227,7 +227,7 @@ def market(
     if traits:
         if customers is None:
             raise DataError(
-                f"The products lack {some(traits, 12)}. Add those columns or, if they describe people, give customers."
+                f"The products lack {first_few(traits, 12)}. Add those columns or, if they describe people, give customers."
             )
         check_choices(customers)
         people = customers.select(
@@ -239,7 +239,7 @@ def market(
         fixed = fixed_in_sets(people.values, people.offsets)
         if not fixed.all():
             raise DataError(
-                f"The products lack {some(name for name, ok in zip(traits, fixed, strict=True) if not ok)}."
+                f"The products lack {first_few(name for name, ok in zip(traits, fixed, strict=True) if not ok)}."
             )
         kinds, kind = np.unique(
             people.values[people.offsets[:-1]], axis=0, return_inverse=True

@@ -15,13 +15,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from choicelit.choice.base import (
-    ChoiceModel,
-    log_softmax,
-    outcomes,
-    require_counts,
-    weighted,
-)
+from ..base import ChoiceModel, outcomes, require_counts, weighted
 from ..design import Design, nest_codes, refuse_renamed
 from ..logit.newton import Logit
 from .encoding import Encoded, Encoding
@@ -36,6 +30,7 @@ from choicelit.choice.neural.training import (
 )
 from ...data.choices import Choices
 from ...errors import DataError
+from ...ragged import log_softmax
 
 # %% ../../../nbs/choice/neural/base.ipynb #b15309af
 def uniform(rng: np.random.Generator, bound: float, *shape: int) -> nn.Parameter:

@@ -16,10 +16,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..base import cuts_of
 from ..design import Nests, nest_codes
 from .set_operations import Sets
-from ...data.choices import Choices, rows_of
+from ...data.choices import Choices
+from ...ragged import batch_bounds, rows_of
 
 # %% ../../../nbs/choice/neural/encoding.ipynb #492290fe
 _RAMPS, _CLIP = 8, 6.0
@@ -189,7 +189,7 @@ class Encoded:
         return self
 
     def _cuts(self) -> np.ndarray:
-        return cuts_of(
+        return batch_bounds(
             np.diff(self.offsets), 2048 if self.device.type == "cpu" else 2**17
         )
 

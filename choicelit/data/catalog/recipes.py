@@ -20,7 +20,7 @@ import pandas as pd
 
 from ..choices import Choices
 from ..survey import Survey
-from ...errors import ignoring, some
+from ...errors import first_few, ignoring
 
 # %% ../../../nbs/data/catalog/recipes.ipynb #77060bc5
 def swissmetro(table: pd.DataFrame) -> Choices:
@@ -348,7 +348,7 @@ class GradedCases:
     categories: list[Any]
 
     def __repr__(self) -> str:
-        return f"GradedCases: {len(self.X):,} cases in categories {some(self.categories, 9)}; criteria {some(self.X, 8)}"
+        return f"GradedCases: {len(self.X):,} cases in categories {first_few(self.categories, 9)}; criteria {first_few(self.X, 8)}"
 
 
 def auto_mpg(table: pd.DataFrame) -> GradedCases:

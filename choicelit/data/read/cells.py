@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import plain
+from ...errors import to_builtin
 
 # %% ../../../nbs/data/read/cells.ipynb #ebb559e6
 MISSING = frozenset(
@@ -208,7 +208,7 @@ def looks_like_quantity(distinct: Sequence[str | float]) -> np.ndarray:
 # %% ../../../nbs/data/read/cells.ipynb #47abc4b2
 def loose(label: Any) -> str:
     """A label with its case, spacing and number format evened out."""
-    text = unicodedata.normalize("NFKC", str(plain(label))).casefold()
+    text = unicodedata.normalize("NFKC", str(to_builtin(label))).casefold()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(text.split()))
 
 

@@ -27,7 +27,7 @@ from choicelit.data.read.cells import (
     merge_labels,
     readings,
 )
-from ...errors import DataError, plain, some
+from ...errors import DataError, first_few, to_builtin
 
 # %% ../../../nbs/data/read/columns.ipynb #5f8a6ac2
 class ArrowTable(Protocol):
@@ -133,7 +133,7 @@ class Columns:
         position = match([name], columns)[0]
         if position < 0:
             raise DataError(
-                f"There is no column {name!r}. The columns are {some(columns, 30)}."
+                f"There is no column {name!r}. The columns are {first_few(columns, 30)}."
             )
         if (columns == columns[position]).sum() > 1:
             raise DataError(
@@ -146,10 +146,11 @@ class Columns:
         rows, places = np.flatnonzero(bad), []
         for row in rows[:3]:
             keys = ", ".join(
-                f"{key} {plain(self[key].iloc[row])!r}" for key in self.keys
+                f"{key} {to_builtin(self[key].iloc[row])!r}" for key in self.keys
             )
             places.append(
-                f"row {plain(self.frame.index[row])!r}" + (f" ({keys})" if keys else "")
+                f"row {to_builtin(self.frame.index[row])!r}"
+                + (f" ({keys})" if keys else "")
             )
         more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
         raise DataError(f"{problem} in {', '.join(places)}{more}. {advice}".strip())
@@ -193,7 +194,7 @@ class Columns:
         if distinct.dtype.kind in "OU":
             errors = distinct.isin(_SPREADSHEET_ERRORS)
             if errors.any():
-                problem = f"Column {name!r} holds the spreadsheet error {some(distinct[errors])}"
+                problem = f"Column {name!r} holds the spreadsheet error {first_few(distinct[errors])}"
                 self.refuse(
                     np.append(errors, False)[codes],
                     problem,
@@ -233,7 +234,7 @@ class Columns:
             doubtful[kinds[codes][together]] = False
         if doubtful.any():
             raise DataError(
-                f"In column {name!r}, {some(labels[kinds == doubtful.argmax()])} differ only in case, spacing or a "
+                f"In column {name!r}, {first_few(labels[kinds == doubtful.argmax()])} differ only in case, spacing or a "
                 "full stop. If they are the same, spell them alike. If not, pass a DataFrame in which that column has "
                 "the dtype 'category'."
             )
@@ -258,8 +259,8 @@ class Columns:
         if (found < 0).any():
             self.refuse(
                 found[codes] < 0,
-                f"Column {name!r} holds {some(distinct[found < 0])}",
-                f"Expected one of {some(known, 12)}.",
+                f"Column {name!r} holds {first_few(distinct[found < 0])}",
+                f"Expected one of {first_few(known, 12)}.",
             )
         return found[codes]
 
@@ -282,7 +283,7 @@ class Columns:
         meanings[looks_missing(cells)] = np.nan
         values = np.append(meanings, np.nan)[codes]
         if (values < 0).any():
-            problem = f"Column {name!r} should say yes or no, but holds {some(self[name][values < 0].unique())}"
+            problem = f"Column {name!r} should say yes or no, but holds {first_few(self[name][values < 0].unique())}"
             self.refuse(values < 0, problem, "Use 1 and 0.")
         if not (
             blank_means_no and 0 not in values
@@ -323,7 +324,7 @@ class Columns:
             return np.append(parsed, np.nan)[codes]
         stray = ~looks_numeric(cells) & ~looks_missing(cells)
         if stray.any():
-            problem = f"Column {name!r} should hold numbers, but has {some(compress(cells, stray))}"
+            problem = f"Column {name!r} should hold numbers, but has {first_few(compress(cells, stray))}"
             remedy = f"Write each as a plain number; give a time or a date in minutes or days. {advice}"
             if self.from_file and not all(
                 str(cell).isascii() for cell in compress(cells, stray)
@@ -331,7 +332,7 @@ class Columns:
                 remedy += " If a sign looks garbled, name the encoding: read_table(path, encoding='cp1252')."
             self.refuse(np.append(stray, False)[codes], problem, remedy)
         why = "can be read in two ways" if found else "mix decimal marks or units"
-        examples = some(
+        examples = first_few(
             cell for cell in cells if isinstance(cell, str) and not cell.isdigit()
         )
         raise DataError(

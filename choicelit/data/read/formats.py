@@ -25,7 +25,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .grids import Grid, decode, sheet_grid, text_grid, value_grid
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/formats.ipynb #39731adf
 _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
@@ -48,7 +48,7 @@ def _only_member(members: list[str], name: str) -> str:
     ]
     if len(members) != 1:
         raise DataError(
-            f"{name} holds {some(members) or 'nothing'}. Unpack it, and name one file."
+            f"{name} holds {first_few(members) or 'nothing'}. Unpack it, and name one file."
         )
     return members[0]
 

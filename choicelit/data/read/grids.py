@@ -23,7 +23,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .cells import looks_numeric
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/grids.ipynb #74f76ab4
 HEAD_ROWS = 200  # rows that decide the layout
@@ -322,7 +322,7 @@ def sheet_grid(file: IO[bytes], name: str, sheet: str | int | None = None) -> Gr
             wanted = [sheet if isinstance(sheet, str) else names[sheet]]
         else:
             raise DataError(
-                f"{name} has no sheet {sheet!r}. Its sheets are {some(names, 20)}."
+                f"{name} has no sheet {sheet!r}. Its sheets are {first_few(names, 20)}."
             )
         contents = {
             each: _sheet_rows(book, each, merges=not name.lower().endswith(".ods"))
@@ -331,6 +331,6 @@ def sheet_grid(file: IO[bytes], name: str, sheet: str | int | None = None) -> Gr
     filled = {each: rows for each, rows in contents.items() if len(rows) > 1}
     if len(filled) > 1:
         raise DataError(
-            f"{name} has data in sheets {some(filled)}. Pick one: read_table(path, sheet=...)."
+            f"{name} has data in sheets {first_few(filled)}. Pick one: read_table(path, sheet=...)."
         )
     return value_grid(next(iter(filled.values()), []))

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .cells import looks_numeric, match, merge_labels, sort_labels
 from .columns import Columns, TableLike, as_list
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/layouts.ipynb #50be5ecf
 _OR_CATEGORICAL = (
@@ -61,10 +61,10 @@ def _check_names(features: list[Hashable], categorical: list[Hashable]) -> None:
     if repeated := [
         name for name in dict.fromkeys(features) if features.count(name) > 1
     ]:
-        raise DataError(f"features lists {some(repeated)} twice.")
+        raise DataError(f"features lists {first_few(repeated)} twice.")
     if stray := [name for name in categorical if name not in features]:
         raise DataError(
-            f"categorical lists {some(stray)}, which must be listed in features too."
+            f"categorical lists {first_few(stray)}, which must be listed in features too."
         )
 
 
@@ -76,7 +76,7 @@ def _times(table: Columns, name: Hashable) -> tuple[np.ndarray, pd.Index]:
         return pd.factorize(pd.Index(table.numbers(name)))
     dates = pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)
     if dates.hasnans:
-        problem = f"Column {name!r} has times such as {some(distinct[dates.isna()], 1)}, whose order is not certain,"
+        problem = f"Column {name!r} has times such as {first_few(distinct[dates.isna()], 1)}, whose order is not certain,"
         table.refuse(
             dates.isna()[codes],
             problem,
@@ -119,7 +119,7 @@ def _pack(
     def refuse(bad: np.ndarray, problem: str, advice: str) -> None:
         if bad.any():
             raise DataError(
-                f"{bad.sum():,} of {len(bad):,} sets have {problem}: {some(set_ids[bad])}. {advice}"
+                f"{bad.sum():,} of {len(bad):,} sets have {problem}: {first_few(set_ids[bad])}. {advice}"
             )
 
     def count(rows: np.ndarray) -> np.ndarray:
@@ -210,7 +210,7 @@ def _chosen_rows(table: Columns, chosen: Hashable, of_row: np.ndarray) -> np.nda
     if unanswered.any():
         table.refuse(
             unanswered,
-            f"Column {chosen!r} holds {some(table[chosen][unanswered].unique())}, and no choice,",
+            f"Column {chosen!r} holds {first_few(table[chosen][unanswered].unique())}, and no choice,",
             "Remove these sets if their answer is not known, or write 0 where an item was not chosen.",
         )
     return picked
@@ -313,7 +313,7 @@ def _columns_by_item(
         ]
     if not spec or any(item not in items for item in spec):
         raise DataError(
-            f"The mapping for {what} names {some(spec) or 'nothing'}, but the items are {some(items, 12)}."
+            f"The mapping for {what} names {first_few(spec) or 'nothing'}, but the items are {first_few(items, 12)}."
         )
     return [spec.get(item) for item in items]
 
@@ -340,7 +340,7 @@ def parse_wide(
     names = list(items.values() if isinstance(items, Mapping) else items)
     if not names or (match(names, names) != np.arange(len(names))).any():
         raise DataError(
-            f"items must list each item once, not {some(names, 12) or 'nothing'}."
+            f"items must list each item once, not {first_few(names, 12) or 'nothing'}."
         )
     answers, last = list(items), []
     if outside is not None:  # it goes last, and has no columns

@@ -16,7 +16,7 @@ import pandas as pd
 
 from .cells import letters_of, match
 from .columns import Columns, as_list
-from ...errors import DataError, plain, some
+from ...errors import DataError, first_few, to_builtin
 
 # %% ../../../nbs/data/read/responses.ipynb #8630aa8e
 def _split(cell: Any, separator: str) -> tuple[Hashable, ...]:
@@ -29,7 +29,7 @@ def _split(cell: Any, separator: str) -> tuple[Hashable, ...]:
                 continue  # an item's name may begin with a bracket
     options = cell.split(separator) if isinstance(cell, str) else as_list(cell)
     tidy = (
-        option.strip() if isinstance(option, str) else plain(option)
+        option.strip() if isinstance(option, str) else to_builtin(option)
         for option in options
     )
     return tuple(option for option in tidy if not pd.isna(option) and option != "")
@@ -109,7 +109,7 @@ def participant_column(
     ]
     if len(found) > 1:
         raise DataError(
-            f"Which of {some(found)} says who answered? Name it with participant=, or pass participant=None."
+            f"Which of {first_few(found)} says who answered? Name it with participant=, or pass participant=None."
         )
     return found[0] if found else None
 
@@ -145,7 +145,7 @@ def target_column(
             possible.append(name)
     if possible:
         raise DataError(
-            f"No column is called 'target', but one of {some(possible, 12)} may say what each question was about. "
+            f"No column is called 'target', but one of {first_few(possible, 12)} may say what each question was about. "
             f"Name it, as in target={possible[0]!r}, or pass target=None if all the questions share one target or none."
         )
     return None
@@ -289,7 +289,7 @@ def _check_options(
             table.refuse(
                 np.array(bad)[display],
                 problem,
-                f"Check {some(names)}; options look like 'a|b|c'.",
+                f"Check {first_few(names)}; options look like 'a|b|c'.",
             )
     codes, labels = pd.factorize(
         np.array([str(option) for each in shown for option in each], object)

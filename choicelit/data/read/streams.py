@@ -13,7 +13,7 @@ import pandas as pd
 
 from .columns import Columns
 from ...display import progress
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/streams.ipynb #c74cfbd4
 _ROWS = 200_000
@@ -47,7 +47,7 @@ def stream_table(
     with progress(f"Reading {path.name}", unit="row") as bar:
         for piece in read_pieces(path.expanduser(), [*columns, *optional], text, _ROWS):
             if absent := [name for name in columns if name not in piece]:
-                raise DataError(f"{path.name} has no column {some(absent)}.")
+                raise DataError(f"{path.name} has no column {first_few(absent)}.")
             bar.update(len(piece))
             if keys is not None:
                 piece = piece[

@@ -32,7 +32,7 @@ from choicelit.data.read.cells import (
 )
 from .formats import is_text, opened, read_file
 from .grids import HEAD_ROWS, Grid, detect_encoding, text_grid
-from ...errors import DataError, some, warn
+from ...errors import DataError, first_few, warn
 
 # %% ../../../nbs/data/read/tables.ipynb #ebbf7729
 _QUALTRICS_LABELS = {
@@ -167,7 +167,7 @@ def _find_layout(grid: Grid, header_row: int | None, name: str) -> _Layout:
         if len(left_out):
             plural = "s" if len(left_out) > 1 else ""
             warn(
-                f"{name}: skipped {len(left_out)} {kind} row{plural} (row {some(left_out + grid.first_row)})."
+                f"{name}: skipped {len(left_out)} {kind} row{plural} (row {first_few(left_out + grid.first_row)})."
             )
             below = below[~np.isin(below, left_out)]
     (header,) = grid.rows([top])

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .cells import loose
 from .columns import Columns
-from ...errors import some, warn
+from ...errors import first_few, warn
 
 # %% ../../../nbs/data/read/totals.ipynb #ef8881c9
 _TOTAL = re.compile(
@@ -92,7 +92,7 @@ def without_totals(table: Columns, keys: list[Hashable], count: Hashable) -> Col
     if not is_total.any():
         return table
     warn(
-        f"Skipped {is_total.sum():,} rows of totals (row {some(table.frame.index[is_total])})."
+        f"Skipped {is_total.sum():,} rows of totals (row {first_few(table.frame.index[is_total])})."
     )
     kept = Columns(table.frame[~is_total])
     kept.keys = table.keys

@@ -21,11 +21,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from ...choice.base import ChoiceModel, log_softmax, outcomes
+from ...choice.base import ChoiceModel, outcomes
 from ...choice.design import Design
 from ...choice.neural.encoding import views
 from ...choice.neural.set_operations import Sets
 from ...data.choices import Choices
+from ...ragged import log_softmax
 
 # %% ../../../nbs/experiments/studies/peers.ipynb #28820e07
 class BoostedTrees(ChoiceModel):

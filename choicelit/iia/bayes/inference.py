@@ -27,7 +27,7 @@ from choicelit.iia.bayes.arrays import (
 from .sampler import CHAINS, Sampler
 from ..people.population import effective_counts
 from ..screening import require_survey, why_not_testable
-from ...threads import each
+from ...threads import thread_map
 
 # %% ../../../nbs/iia/bayes/inference.ipynb #6a9cabea
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +103,7 @@ def _block_runner(
 
         with progress("Sampling", effort * (360 + CHAINS * draws), "sweep") as bar:
             chains, streams = sampler.start(effort, bar.update), rng.spawn(CHAINS)
-            list(each(advance, range(CHAINS)))
+            list(thread_map(advance, range(CHAINS)))
         return Chains(
             {name: trace[..., k] for k, name in enumerate(names)},
             {"score": (("item",), score), "p": (("cell",), p)},

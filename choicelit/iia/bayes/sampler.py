@@ -14,7 +14,7 @@ from scipy.sparse.linalg import cg
 
 from .moves import Cells, Modes, State, Tuning, sweep
 from ..luce import Graph
-from ...threads import heed
+from ...threads import check_cancelled
 
 # %% ../../../nbs/iia/bayes/sampler.ipynb #0b827a02
 CHAINS = 4
@@ -305,7 +305,7 @@ class Sampler:
                 p[first // thin :],
             )
             done(len(part))
-            heed()
+            check_cancelled()
         return trace, scores, p
 
     def tune(

@@ -15,10 +15,10 @@ from numba import njit
 
 from ...data.survey import Survey
 from ...display import Result, p_text, progress
-from ...errors import DataError, some, warn
+from ...errors import DataError, first_few, warn
 from ..exact.chain import lowered
 from ..screening import require_survey
-from ...threads import each
+from ...threads import thread_map
 
 # %% ../../../nbs/iia/diagnostics/participants.ipynb #0f3cecb2
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +74,7 @@ class Homogeneity(Result):
             )
             lines[0] += f" On their own: {'; '.join(parts)}."
         lines.append(
-            f"Outliers among {len(self.participants):,} participants: {some(self.outliers, 20) or 'none'}."
+            f"Outliers among {len(self.participants):,} participants: {first_few(self.outliers, 20) or 'none'}."
         )
         if self.set_aside:
             lines.append(
@@ -232,7 +232,7 @@ def _permute(
         [*range(0, draws, max(1, 2_000_000 // len(cell))), draws]
     ).tolist()
     with progress("Shuffling answers", draws, "draw") as bar:
-        for batch in each(
+        for batch in thread_map(
             lambda piece: shuffled(*piece),
             list(zip(batches, rng.spawn(len(batches)), strict=True)),
         ):

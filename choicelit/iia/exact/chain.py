@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 
 from ..luce import Graph
-from ...threads import heed
+from ...threads import check_cancelled
 
 # %% ../../../nbs/iia/exact/chain.ipynb #91bca027
 class _Layout(NamedTuple):
@@ -171,7 +171,7 @@ class BlockSampler:
         for runs in (before, draws - before):
             table = self.count.copy()
             for first in range(0, runs, piece):
-                heed()
+                check_cancelled()
                 found.append(
                     _run(
                         self.layout,

@@ -26,7 +26,7 @@ from choicelit.iia.people.trials import (
     indicator,
 )
 from ..results import SlotBias
-from ...threads import each
+from ...threads import thread_map
 
 # %% ../../../nbs/iia/people/population.ipynb #420f6df2
 FEWEST_PEOPLE = 6
@@ -77,7 +77,7 @@ class Misfits:
         ).tolist()
         found = []
         with progress("Flipping signs", flips, "flip") as bar:
-            for batch in each(
+            for batch in thread_map(
                 lambda piece: self.flipped(*piece),
                 list(zip(batches, rng.spawn(len(batches)), strict=True)),
             ):

@@ -17,9 +17,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 
-from ...data.choices import rows_of
 from ...data.survey import Survey
 from ...errors import ConvergenceError, DataError
+from ...ragged import rows_of
 
 # %% ../../../nbs/iia/people/trials.ipynb #8c9db22e
 MOST_ITEMS = 4000  # that the questions of one block link together

@@ -18,7 +18,7 @@ from ...errors import ConvergenceError, ignoring
 from ..capacities import Capacity, members
 from .model_class import MARGIN, Candidate, Space
 from ..rules.rule import SortingRule
-from ...threads import stoppable
+from ...threads import run_interruptibly
 
 # %% ../../../nbs/mcda/learning/mip.ipynb #9a6c10ac
 class _Program:
@@ -227,7 +227,7 @@ def _solve(objective: Any, constraints: list, time_limit: float) -> highspy.High
     solver.setOptionValue("mip_feasibility_tolerance", 1e-8)
     solver.passModel(_highs_model(data))
     solver.HandleUserInterrupt = True
-    stoppable(solver.run, solver.cancelSolve)
+    run_interruptibly(solver.run, solver.cancelSolve)
     if _has_solution(solver):
         results = {
             "solution": solver.getSolution(),

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.optimize import linprog
 
 from ...data.read.cells import match
-from ...errors import ConvergenceError, DataError, some
+from ...errors import ConvergenceError, DataError, first_few
 from ..capacities import Capacity, building_blocks, mixture
 from ..criteria import Cases, by_position
 from .kernels import Slots, Terms
@@ -62,7 +62,7 @@ def _fixed_cuts(cases: Cases, thresholds: Mapping | None) -> np.ndarray:
         ):
             raise DataError(
                 f"thresholds[{c.name!r}] needs {'a (low, high) pair' if peaked else 'a value'} or None for each of "
-                f"{some(cases.categories[1:], 12)}."
+                f"{first_few(cases.categories[1:], 12)}."
             )
         for h, value in enumerate(given):
             if value is not None:
@@ -73,7 +73,7 @@ def _fixed_cuts(cases: Cases, thresholds: Mapping | None) -> np.ndarray:
                 )
                 if c.scale and (ends < 0).any():
                     raise DataError(
-                        f"The threshold {value!r} is not on the scale of {c.name!r}: {some(c.scale, 12)}."
+                        f"The threshold {value!r} is not on the scale of {c.name!r}: {first_few(c.scale, 12)}."
                     )
                 fixed[h, j], fixed[-1 - h, j] = (
                     c.sign * ends[0],

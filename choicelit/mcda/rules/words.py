@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...display import printable
-from ...errors import plain
+from ...errors import to_builtin
 from ..capacities import Capacity, members
 from ..criteria import Criterion, number
 from ..precision import twin
@@ -89,7 +89,7 @@ def _quoted(text: Any, mark: str) -> str:
 
 
 def _literal(value: Any) -> str:
-    value = plain(value)
+    value = to_builtin(value)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):

@@ -20,7 +20,7 @@ from ...display import progress
 from ...errors import ConvergenceError, DataError, ignoring
 from .marginals import Basis, rising
 from .statements import Statements
-from ...threads import stoppable
+from ...threads import run_interruptibly
 
 # %% ../../../nbs/mcda/value/programs.ipynb #caa9e142
 MAX_STATEMENTS = 20_000
@@ -44,7 +44,7 @@ def _clarabel(problem: cp.Problem) -> None:
         settings,
     )
     solver.set_termination_callback(lambda _: stop.is_set())
-    problem.unpack_results(stoppable(solver.solve, stop.set), chain, inverse)
+    problem.unpack_results(run_interruptibly(solver.solve, stop.set), chain, inverse)
 
 
 def solve(problem: cp.Problem, may_be_infeasible: bool = False) -> bool:

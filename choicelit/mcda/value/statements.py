@@ -17,7 +17,7 @@ from scipy import sparse
 
 from ...data.read.cells import match
 from ...data.read.columns import to_pandas
-from ...errors import DataError, some
+from ...errors import DataError, first_few
 
 # %% ../../../nbs/mcda/value/statements.ipynb #5cea4f77
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class Statements:
             names = pd.RangeIndex(len(names))
         if not names.is_unique:
             raise DataError(
-                f"Pairs name cases, but several are called {some(names[names.duplicated()])}."
+                f"Pairs name cases, but several are called {first_few(names[names.duplicated()])}."
             )
         if ((found := match(labels, names)) < 0).any():
             unknown = dict.fromkeys(
@@ -112,13 +112,13 @@ class Statements:
                 if position < 0
             )
             raise DataError(
-                f"There is no case {some(unknown)}. The cases are {some(names)}."
+                f"There is no case {first_few(unknown)}. The cases are {first_few(names)}."
             )
         better, worse = found.reshape(-1, 2).T
         tied = np.arange(len(better)) >= len(strict)
         if (itself := (better == worse) & ~tied).any():
             raise DataError(
-                f"Case {some(names[better[itself]])} is preferred to itself."
+                f"Case {first_few(names[better[itself]])} is preferred to itself."
             )
         return cls(len(names), 0, better, worse, tied, np.ones(len(tied), bool))
 
