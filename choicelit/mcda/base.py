@@ -32,6 +32,7 @@ from choicelit.mcda.criteria import (
     read_grades,
 )
 from .grade_order import refuse_reversed, refuse_scrambled
+from .migrations import migrate_calibration
 from .value.functions import Scoring
 from ..saving import Saveable
 from ..threads import plain_interrupt
@@ -323,8 +324,20 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         )
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"calibration": self.calibration_}
+        """Add `calibration`: its `slope`, `shift` and `noise`, or None."""
+        calibration = None
+        if self.calibration_ is not None:
+            slope, shift, noise = self.calibration_
+            calibration = {"slope": slope, "shift": shift, "noise": noise}
+        return super()._state() | {"calibration": calibration}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        calibration = state.pop("calibration", None)
+        saved = state.pop("calibration")
+        calibration = None
+        if saved is not None:
+            calibration = (saved["slope"], saved["shift"], saved["noise"])
         self._adopt(self._model_type._from_state(**state), calibration)
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return migrate_calibration(super()._migrate(state, version), version)

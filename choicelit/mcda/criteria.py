@@ -81,6 +81,29 @@ class Criterion:
         """A value in the criterion's own units, as text."""
         return number(value) if self.scale is None else str(self.scale[int(value)])
 
+    def _state(self) -> dict[str, Any]:
+        """Give the saved fields, which are the six attributes."""
+        return {
+            "name": self.name,
+            "direction": self.direction,
+            "scale": self.scale,
+            "inferred": self.inferred,
+            "span": self.span,
+            "yes_no": self.yes_no,
+        }
+
+    @classmethod
+    def _from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Rebuild a criterion from what `_state` gave."""
+        return cls(
+            name=state["name"],
+            direction=state["direction"],
+            scale=state["scale"],
+            inferred=state["inferred"],
+            span=state["span"],
+            yes_no=state["yes_no"],
+        )
+
 
 def number(value: float) -> str:
     """The shortest text that reads back as exactly this number."""

@@ -16,6 +16,7 @@ from ..audits import oriented
 from ..base import Interacting, Sorter
 from ..capacities import building_blocks, mixture
 from ..criteria import Cases
+from ..migrations import migrate_criteria
 from .functions import ChoquetIntegral, quantile_table
 from .likelihood import Logistic, Penalty
 from .statements import Statements
@@ -57,6 +58,10 @@ class Choquistic(Interacting, Sorter):
             True  # on scikit-learn's test blobs, whose classes have no order
         )
         return tags
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return migrate_criteria(super()._migrate(state, version), version)
 
     def _learn(self, cases: Cases) -> ChoquetIntegral:
         cases, n, free = oriented(cases), len(cases.criteria), len(cases.categories) - 1

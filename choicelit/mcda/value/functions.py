@@ -7,7 +7,7 @@ __all__ = ['unit_scale', 'quantile_table', 'Scoring', 'ValueFunction', 'ChoquetI
 
 # %% ../../../nbs/mcda/value/functions.ipynb #0aaf6360
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -136,11 +136,12 @@ class Scoring(Result):
         return self.to_frame().round(3)
 
     def _state(self) -> dict[str, Any]:
-        return vars(self) | {"criteria": list(map(astuple, self.criteria))}
-
-    @classmethod
-    def _from_state(cls, criteria: list, **state: Any) -> Self:
-        return cls(tuple(Criterion(*fields) for fields in criteria), **state)
+        """Give the saved fields: `criteria`, `categories` and `thresholds`."""
+        return {
+            "criteria": [criterion._state() for criterion in self.criteria],
+            "categories": self.categories,
+            "thresholds": self.thresholds,
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -218,6 +219,28 @@ class ValueFunction(Scoring):
             unit_scale(c, c.sign * np.asarray(x, float))
         )
 
+    def _state(self) -> dict[str, Any]:
+        """Add the saved fields `degree`, `continuity`, `breaks` and `steps`."""
+        return super()._state() | {
+            "degree": self.degree,
+            "continuity": self.continuity,
+            "breaks": self.breaks,
+            "steps": self.steps,
+        }
+
+    @classmethod
+    def _from_state(cls, **state: Any) -> Self:
+        """Rebuild the function from what `_state` gave."""
+        return cls(
+            criteria=tuple(map(Criterion._from_state, state["criteria"])),
+            categories=state["categories"],
+            thresholds=state["thresholds"],
+            degree=state["degree"],
+            continuity=state["continuity"],
+            breaks=state["breaks"],
+            steps=state["steps"],
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ChoquetIntegral(Scoring):
@@ -246,3 +269,23 @@ class ChoquetIntegral(Scoring):
         for group, mass in self.masses.items():
             parts[list(group)] += mass * degrees[list(group)].min(0) / len(group)
         return parts
+
+    def _state(self) -> dict[str, Any]:
+        """Add the saved fields `quantiles`, `singles` and `masses`."""
+        return super()._state() | {
+            "quantiles": self.quantiles,
+            "singles": self.singles,
+            "masses": self.masses,
+        }
+
+    @classmethod
+    def _from_state(cls, **state: Any) -> Self:
+        """Rebuild the integral from what `_state` gave."""
+        return cls(
+            criteria=tuple(map(Criterion._from_state, state["criteria"])),
+            categories=state["categories"],
+            thresholds=state["thresholds"],
+            quantiles=state["quantiles"],
+            singles=state["singles"],
+            masses=state["masses"],
+        )

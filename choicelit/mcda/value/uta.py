@@ -30,6 +30,7 @@ from choicelit.mcda.criteria import (
     read_levels,
 )
 from ..grade_order import refuse_ranks, refuse_reversed
+from ..migrations import migrate_criteria
 from ..rules.explanation import verdict_range
 from .functions import ValueFunction, quantile_table, unit_scale
 from .likelihood import Logistic, Penalty
@@ -59,6 +60,10 @@ class _Additive(CriteriaLearner):
     ranges: Mapping[Any, tuple[float, float]] | None
     method: str
     margin: float
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return migrate_criteria(super()._migrate(state, version), version)
 
     def _orders(self) -> tuple[int, int]:
         """The degree and the continuity, once the settings are checked."""
