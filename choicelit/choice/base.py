@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .design import Design
+from .migrations import migrate_design
 from ..data.choices import Choices
 from ..data.read.cells import match
 from ..errors import DataError
@@ -116,9 +117,9 @@ class ChoiceModel(Saveable, BaseEstimator):
         name = design.features[position]
         known = design.levels.get(name, [])
         place = match([level], known)[0]
-        if name in design.tied:
+        if name in design.tied_to_item:
             reason = "it is the same for each item throughout, so the item constants stand for it"
-        elif between_items and name in design.traits:
+        elif between_items and name in design.context_traits:
             reason = "it never differs between the items of a set"
         else:
             reason = self._why_unlearned(
@@ -128,6 +129,13 @@ class ChoiceModel(Saveable, BaseEstimator):
             raise DataError(
                 f"The model could not identify the effect of {feature!r}: in the training data {reason}."
             )
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Bring the design, if the model saves one, to the next format version."""
+        if "design" not in state:
+            return state
+        return state | {"design": migrate_design(state["design"], version)}
 
     def _check_loaded(self) -> None:
         if not np.isfinite(self._log_proba(self.design_.example())).all():
