@@ -7,7 +7,6 @@ __all__ = ['read_expedia', 'read_outbrain']
 
 # %% ../../../nbs/data/catalog/kaggle.ipynb #5b842cea
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,45 @@ from ..read.streams import stream_table
 from ...errors import DataError, warn
 
 # %% ../../../nbs/data/catalog/kaggle.ipynb #3eb46163
+def _count_labels(path: Path, set_id: str, label: str) -> pd.DataFrame:
+    """Count each set's rows (`size`) and positive labels (`sum`), in one pass.
+
+    A download that was cut short ends in half a line, whose set is left out.
+    """
+    counts = []
+    faulty_rows = []
+    last_two = pd.DataFrame()
+    for piece in stream_table(path, [set_id, label]):
+        labels = piece.groupby(set_id)[label]
+        counts.append(labels.agg(["sum", "size"]).astype(np.int32))
+        is_faulty = piece[set_id].isna() | ~piece[label].isin([0, 1])
+        faulty_rows += piece.index[is_faulty][:2].tolist()
+        last_two = pd.concat([last_two, piece.tail(2)]).tail(2)
+    if last_two.empty:
+        raise DataError(f"{path.name} has no rows.")
+
+    is_cut_short = pd.isna(last_two[label].iloc[-1])
+    if is_cut_short:
+        faulty_rows = [row for row in faulty_rows if row != last_two.index[-1]]
+    if faulty_rows:
+        raise DataError(
+            f"Row {faulty_rows[0]} of {path.name} needs a {set_id}, and a {label} of "
+            "0 or 1."
+        )
+    totals = pd.concat(counts).groupby(level=0).sum()
+    if not is_cut_short:
+        return totals
+
+    warn(
+        f"The last line of {path.name} is cut short. The set that it may belong to "
+        "was left out."
+    )
+    totals.loc[totals.index == last_two[set_id].iloc[-1], "size"] -= 1
+    # The cut may have shortened the id itself, so the line before is in doubt.
+    totals = totals.drop(index=last_two[set_id].iloc[:1])
+    return totals[totals["size"] > 0]
+
+
 def _sets_to_keep(
     path: Path,
     set_id: str,
@@ -28,73 +66,44 @@ def _sets_to_keep(
     sample: int | None,
     random_state: int | None,
 ) -> pd.Index:
-    """One pass over the ids and the labels."""
-    for name, value in (("max_items", max_items), ("sample", sample)):
+    """Choose the ids of the sets that pass the paper's three filters."""
+    for name, value in {"max_items": max_items, "sample": sample}.items():
         if value is not None and value < 1:
             raise ValueError(f"{name} must be at least 1, not {value!r}.")
-    counts, blank, tail = [], [], pd.DataFrame()
-    for piece in stream_table(path, [set_id, label]):
-        counts.append(
-            piece.groupby(set_id)[label].agg(["sum", "size"]).astype(np.int32)
-        )
-        blank += piece.index[piece[set_id].isna() | ~piece[label].isin([0, 1])][
-            :2
-        ].tolist()
-        tail = pd.concat([tail, piece.tail(2)]).tail(2)
-    if tail.empty:
-        raise DataError(f"{path.name} has no rows.")
-    if bad := [
-        row for row in blank if row != tail.index[-1] or tail[label].notna().iloc[-1]
-    ]:
-        raise DataError(
-            f"Row {bad[0]} of {path.name} needs a {set_id}, and a {label} of 0 or 1."
-        )
-    if blank:  # the cut may have shortened the id itself, so the set of the line before is in doubt
+    counts = _count_labels(path, set_id, label)
+    passes = counts["sum"] == 1
+    n_left_out = int((~passes).sum())
+    if 0 < n_left_out < len(counts):
         warn(
-            f"The last line of {path.name} is cut short. The set that it may belong to was left out."
+            f"{path.name}: left out {n_left_out:,} of {len(counts):,} sets, which "
+            f"have no {label} or several."
         )
-        counts[-1].loc[counts[-1].index == tail[set_id].iloc[-1], "size"] -= 1
-    table = (
-        pd.concat(counts)
-        .groupby(level=0)
-        .sum()
-        .drop(index=tail[set_id].iloc[:1] if blank else [])
-        .query("size > 0")
-    )
-    if (others := int((table["sum"] != 1).sum())) and others < len(table):
-        warn(
-            f"{path.name}: left out {others:,} of {len(table):,} sets, which have no {label} or several."
-        )
-    kept = table.index[(table["sum"] == 1) & (table["size"] <= (max_items or np.inf))]
-    if kept.empty:
-        raise DataError(
-            f"No set in {path.name} has exactly one {label}"
-            + (f" and at most {max_items} items." if max_items else ".")
-        )
-    return kept[
-        np.sort(np.random.default_rng(random_state).permutation(len(kept))[:sample])
-    ].astype(np.int64)
+    wanted = f"exactly one {label}"
+    if max_items is not None:
+        passes &= counts["size"] <= max_items
+        wanted += f" and at most {max_items} items"
+    if not passes.any():
+        raise DataError(f"No set in {path.name} has {wanted}.")
+    kept = counts.index[passes]
+    drawn = np.random.default_rng(random_state).permutation(len(kept))[:sample]
+    return kept[np.sort(drawn)].astype(np.int64)
 
 
-def _flagged(name: str, column: pd.Series) -> dict[str, pd.Series]:
+def _with_missing_flag(name: str, column: pd.Series) -> dict[str, pd.Series]:
+    """Make two features of a column with blanks: its value or 0, and a flag."""
     return {name: column.fillna(0), f"{name}_missing": column.isna()}
 
 # %% ../../../nbs/data/catalog/kaggle.ipynb #6597454e
-_PLAIN = [
+_USED_AS_THEY_ARE = [
     "prop_starrating",
     "prop_brand_bool",
     "prop_location_score1",
     "promotion_flag",
-]
-_PLAIN += [
-    f"srch_{name}"
-    for name in (
-        "length_of_stay",
-        "adults_count",
-        "children_count",
-        "room_count",
-        "saturday_night_bool",
-    )
+    "srch_length_of_stay",
+    "srch_adults_count",
+    "srch_children_count",
+    "srch_room_count",
+    "srch_saturday_night_bool",
 ]
 _OFTEN_MISSING = [
     "prop_review_score",
@@ -102,8 +111,11 @@ _OFTEN_MISSING = [
     "srch_query_affinity_score",
     "visitor_hist_starrating",
 ]
-_RIVALS = [f"comp{k}_rate" for k in range(1, 9)]
-_OTHERS = [
+_RIVALS_RATES = [f"comp{rival}_rate" for rival in range(1, 9)]
+_OPTIONAL_COLUMNS = [
+    *_USED_AS_THEY_ARE,
+    *_OFTEN_MISSING,
+    *_RIVALS_RATES,
     "prop_id",
     "position",
     "prop_log_historical_price",
@@ -113,28 +125,44 @@ _OTHERS = [
 
 
 def _hotel_features(rows: pd.DataFrame) -> dict[str, Any]:
-    made: dict[str, Any] = {"log_price": np.log1p(rows["price_usd"].clip(lower=0))} | {
-        name: rows[name] for name in _PLAIN if name in rows
-    }
+    """Make the features that these rows' columns allow."""
+    features = {"log_price": np.log1p(rows["price_usd"].clip(lower=0))}
+    for name in _USED_AS_THEY_ARE:
+        if name in rows:
+            features[name] = rows[name]
     for name in rows.columns.intersection(_OFTEN_MISSING):
-        made |= _flagged(name, rows[name])
-    if "prop_log_historical_price" in rows:  # 0 stands for "not sold"
-        made |= _flagged(
-            "prop_log_historical_price",
-            rows["prop_log_historical_price"].replace(0, np.nan),
-        )
+        features |= _with_missing_flag(name, rows[name])
+    if "prop_log_historical_price" in rows:
+        # 0 stands for "not sold".
+        past_price = rows["prop_log_historical_price"].replace(0, np.nan)
+        features |= _with_missing_flag("prop_log_historical_price", past_price)
     if "orig_destination_distance" in rows:
-        made |= _flagged("log_distance", np.log1p(rows["orig_destination_distance"]))
+        log_distance = np.log1p(rows["orig_destination_distance"])
+        features |= _with_missing_flag("log_distance", log_distance)
     if "srch_booking_window" in rows:
-        made["log_booking_window"] = np.log1p(rows["srch_booking_window"])
-    if len(rates := rows[rows.columns.intersection(_RIVALS)].T):
-        made |= {
-            "rivals_dearer": (rates > 0).sum(),
-            "rivals_cheaper": (rates < 0).sum(),
-        }
-    return made
+        features["log_booking_window"] = np.log1p(rows["srch_booking_window"])
+    rivals = rows.columns.intersection(_RIVALS_RATES)
+    if len(rivals) > 0:
+        features["rivals_dearer"] = (rows[rivals] > 0).sum(axis=1)
+        features["rivals_cheaper"] = (rows[rivals] < 0).sum(axis=1)
+    return features
 
 
+def _hotel_table(
+    path: Path, chosen: str, searches: pd.Index
+) -> tuple[pd.DataFrame, list[str]]:
+    """Read these `searches` as a long table, and name its features."""
+    required = ["srch_id", chosen, "price_usd"]
+    pieces = []
+    features: dict[str, Any] = {}
+    for rows in stream_table(path, required, optional=_OPTIONAL_COLUMNS, keys=searches):
+        rows = rows[rows[chosen].notna()]
+        features = _hotel_features(rows)
+        roles = rows.columns.intersection(["srch_id", "prop_id", "position", chosen])
+        pieces.append(rows[roles].assign(**features))
+    return pd.concat(pieces), list(features)
+
+# %% ../../../nbs/data/catalog/kaggle.ipynb #69331ff5
 def read_expedia(
     path: str | os.PathLike[str],
     *,
@@ -143,31 +171,46 @@ def read_expedia(
     sample: int | None = None,
     random_state: int | None = None,
 ) -> Choices:
-    """The searches in Expedia's `train.csv` that have exactly one `"click"`, or one `"booking"`."""
+    """Read the hotel searches of Kaggle's Expedia log that have exactly one choice.
+
+    The file is streamed, so memory goes to the searches that are kept. No feature is
+    made from an outcome or from a hotel's position on the page.
+
+    Parameters
+    ----------
+    path : str or path
+        The competition's `train.csv`, zipped or not.
+    label : {"click", "booking"}, default "click"
+        What counts as the choice.
+    max_items : int, optional
+        Leave out searches with more items than this. The SDA paper uses 10.
+    sample : int, optional
+        Keep this many searches, at random. By default all are kept.
+    random_state : int, optional
+        The seed of that sample.
+
+    Returns
+    -------
+    Choices
+        A set for each search, with its hotels in the order in which they were shown.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import choicelit as cl
+    >>> log = {"srch_id": 1, "price_usd": [104.8, 170.7], "click_bool": [1, 0]}
+    >>> pd.DataFrame(log).to_csv("train.csv", index=False)
+    >>> cl.choice.read_expedia("train.csv").features
+    ('log_price',)
+    """
     if label not in ("click", "booking"):
         raise ValueError(f"label must be 'click' or 'booking', not {label!r}.")
-    path, chosen = Path(path), f"{label}_bool"
-    kept = _sets_to_keep(path, "srch_id", chosen, max_items, sample, random_state)
-    pieces = stream_table(
-        path,
-        ["srch_id", chosen, "price_usd"],
-        optional=[*_PLAIN, *_OFTEN_MISSING, *_RIVALS, *_OTHERS],
-        keys=kept,
-    )
-    tables, features = [], []
-    for rows in pieces:
-        rows = rows[rows[chosen].notna()]
-        features = list(made := _hotel_features(rows))
-        tables.append(
-            rows[
-                rows.columns.intersection(["srch_id", "prop_id", "position", chosen])
-            ].assign(**made)
-        )
-    table = pd.concat(tables)
-    del tables
-    table = table.astype(
-        dict.fromkeys(table.columns.intersection(["srch_id", "prop_id"]), "Int64")
-    )
+    path = Path(path)
+    chosen = f"{label}_bool"
+    searches = _sets_to_keep(path, "srch_id", chosen, max_items, sample, random_state)
+    table, features = _hotel_table(path, chosen, searches)
+    for name in table.columns.intersection(["srch_id", "prop_id"]):
+        table[name] = table[name].astype("Int64")
     if "position" in table:
         table = table.sort_values(["srch_id", "position"], kind="stable")
     item = "prop_id" if "prop_id" in table else None
@@ -176,63 +219,99 @@ def read_expedia(
     )
 
 # %% ../../../nbs/data/catalog/kaggle.ipynb #0892e171
-_EPOCH_MS = 1_465_876_799_998  # the log counts milliseconds from this moment
+# The columns that are read from each file. The first is the key.
+_OUTBRAIN_COLUMNS = {
+    "events": ["display_id", "uuid", "document_id", "timestamp", "platform"],
+    "promoted_content": ["ad_id", "document_id"],
+    "documents_meta": ["document_id", "source_id", "publisher_id", "publish_time"],
+    "documents_topics": ["document_id", "topic_id", "confidence_level"],
+    "clicks_train": ["display_id", "ad_id", "clicked"],
+}
+_TEXT_COLUMNS = ("uuid", "publish_time")
 
 
 def _outbrain_file(folder: Path, name: str) -> Path:
-    if found := [
-        path
-        for end in ("", ".zip", ".gz")
-        if (path := folder / f"{name}.csv{end}").is_file()
-    ]:
-        return found[0]
+    """Find one of the competition's files, which may be compressed."""
+    for suffix in (".csv", ".csv.zip", ".csv.gz"):
+        path = folder / f"{name}{suffix}"
+        if path.is_file():
+            return path
     raise FileNotFoundError(f"There is no {name}.csv in {folder}.")
 
 
-def _records(
-    folder: Path, name: str, columns: list[str], wanted: Any, text: Iterable[str] = ()
-) -> pd.DataFrame:
-    """The rows of a file whose first column is among the `wanted`, indexed by it."""
+def _read_records(folder: Path, name: str, wanted: Any) -> pd.DataFrame:
+    """Read the rows of a file whose key is among the `wanted`, indexed by that key."""
+    columns = _OUTBRAIN_COLUMNS[name]
+    text = [column for column in columns if column in _TEXT_COLUMNS]
     keys = pd.Index(wanted).unique().dropna()
-    return pd.concat(
-        stream_table(_outbrain_file(folder, name), columns, text=list(text), keys=keys)
-    ).set_index(columns[0])
+    pieces = stream_table(_outbrain_file(folder, name), columns, text=text, keys=keys)
+    return pd.concat(pieces).set_index(columns[0])
 
 
-def _look_up(table: pd.DataFrame, keys: pd.Series, file: str) -> pd.DataFrame:
-    if table.index.has_duplicates or (absent := ~keys.isin(table.index)).any():
-        problem = (
-            f"lists {table.index[table.index.duplicated()][0]:.0f} twice"
-            if table.index.has_duplicates
-            else f"has no row for {keys[absent].iloc[0]:.0f}"
-        )
-        raise DataError(f"The column {keys.name} of {file}.csv {problem}.")
+def _look_up(folder: Path, name: str, keys: pd.Series) -> pd.DataFrame:
+    """Give the one row that a file must have for each of the `keys`."""
+    table = _read_records(folder, name, keys)
+    column = f"The column {keys.name} of {name}.csv"
+    repeated = table.index[table.index.duplicated()]
+    if len(repeated) > 0:
+        raise DataError(f"{column} lists {repeated[0]:.0f} twice.")
+    absent = keys[~keys.isin(table.index)]
+    if len(absent) > 0:
+        raise DataError(f"{column} has no row for {absent.iloc[0]:.0f}.")
     return table.reindex(keys).set_axis(keys.index)
 
+# %% ../../../nbs/data/catalog/kaggle.ipynb #5236a9e4
+_LOG_START = pd.Timestamp(1_465_876_799_998, unit="ms", tz="UTC")
+_MILLISECONDS_A_DAY = 86_400_000
+_MOBILE = 2  # codes in the column `platform`
+_TABLET = 3
 
-def _topic_features(
-    topics: pd.DataFrame, ad: pd.Series, page: pd.Series
-) -> dict[str, Any]:
-    (row, documents), (column, names) = (
-        pd.factorize(topics.index),
-        pd.factorize(topics["topic_id"]),
-    )
+
+def _topic_features(folder: Path, ad: pd.Series, page: pd.Series) -> dict[str, Any]:
+    """Compare the topics of each `ad`'s document with those of its `page`."""
+    topics = _read_records(folder, "documents_topics", pd.concat([ad, page])).dropna()
+    row, documents = pd.factorize(topics.index)
+    column, names = pd.factorize(topics["topic_id"])
     confidence = topics["confidence_level"].to_numpy(float)
-    unit = confidence / np.sqrt(np.bincount(row, confidence**2).clip(1e-300))[row]
-    vectors = sparse.csr_array(
-        (unit, (row, column)), shape=(len(documents) + 1, len(names) + 1)
-    )  # the last has no topics
-    cosine = (
-        vectors[documents.get_indexer(ad)]
-        .multiply(vectors[documents.get_indexer(page)])
-        .sum(1)
-    )
-    strongest = (
-        topics["confidence_level"].groupby(level=0).max().reindex(ad, fill_value=0)
-    )
-    return {"topic_similarity": cosine, "topic_confidence": strongest.to_numpy()}
+    length = np.sqrt(np.bincount(row, confidence**2).clip(1e-300))
+
+    # A document without topics has the index -1, which is the empty last row.
+    shape = (len(documents) + 1, len(names) + 1)
+    vectors = sparse.csr_array((confidence / length[row], (row, column)), shape=shape)
+    ad_vectors = vectors[documents.get_indexer(ad)]
+    page_vectors = vectors[documents.get_indexer(page)]
+    strongest = topics["confidence_level"].groupby(level=0).max()
+    return {
+        "topic_similarity": ad_vectors.multiply(page_vectors).sum(axis=1),
+        "topic_confidence": strongest.reindex(ad, fill_value=0).to_numpy(),
+    }
 
 
+def _origin_features(
+    folder: Path, ad: pd.Series, page: pd.Series, timestamp: pd.Series
+) -> dict[str, Any]:
+    """Say whether each `ad` shares its `page`'s origin, and how old it was."""
+    meta = _read_records(folder, "documents_meta", pd.concat([ad, page]))
+    published = pd.to_datetime(
+        meta["publish_time"], format="ISO8601", errors="coerce", utc=True
+    )
+    if published.isna().all() and meta["publish_time"].notna().any():
+        raise DataError(
+            "The column publish_time of documents_meta.csv should hold times such as "
+            "2016-06-05 00:00:00."
+        )
+    meta = meta.assign(day=(published - _LOG_START) / pd.Timedelta(days=1))
+    meta = meta[~meta.index.duplicated()]
+    of_ad = meta.reindex(ad).set_axis(ad.index)
+    of_page = meta.reindex(page).set_axis(page.index)
+    age = timestamp / _MILLISECONDS_A_DAY - of_ad["day"]
+    return {
+        "same_source": of_ad["source_id"] == of_page["source_id"],
+        "same_publisher": of_ad["publisher_id"] == of_page["publisher_id"],
+        **_with_missing_flag("log_age", np.log1p(age.clip(lower=0))),
+    }
+
+# %% ../../../nbs/data/catalog/kaggle.ipynb #be199882
 def read_outbrain(
     folder: str | os.PathLike[str],
     *,
@@ -240,92 +319,70 @@ def read_outbrain(
     sample: int | None = 1_000_000,
     random_state: int | None = None,
 ) -> Choices:
-    """The displays in Outbrain's `clicks_train.csv` that have exactly one click, with the reader as the person.
+    """Read the displays of Kaggle's Outbrain log that have exactly one click.
 
-    `folder` also holds `events`, `promoted_content`, `documents_meta` and `documents_topics`. The whole log has some
-    17 million displays, so by default a `sample` of one million is drawn.
+    An ad's features compare the document that it promotes with the page that it is
+    shown on. This reader has been tried only on files made to the published layout.
+
+    Parameters
+    ----------
+    folder : str or path
+        Holds `clicks_train`, `events`, `promoted_content`, `documents_meta` and
+        `documents_topics`, each as `.csv`, `.csv.zip` or `.csv.gz`.
+    max_items : int, optional
+        Leave out displays with more items than this. The SDA paper uses 12.
+    sample : int or None, default 1,000,000
+        Keep this many displays, at random. None keeps all of some 17 million.
+    random_state : int, optional
+        The seed of that sample.
+
+    Returns
+    -------
+    Choices
+        A set for each display, with its reader as the person, and its time.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import choicelit as cl
+    >>> files = {
+    ...     "clicks_train": "display_id,ad_id,clicked 1,7,0 1,8,1",
+    ...     "events": "display_id,uuid,document_id,timestamp,platform 1,u1,3,60,2",
+    ...     "promoted_content": "ad_id,document_id 7,4 8,5",
+    ...     "documents_meta": "document_id,source_id,publisher_id,publish_time"
+    ...     " 3,1,1,2016-06-01 4,1,1,2016-06-05 5,2,2,2016-06-09",
+    ...     "documents_topics": "document_id,topic_id,confidence_level 3,9,1 5,9,1",
+    ... }
+    >>> for name, lines in files.items():
+    ...     _ = Path(f"{name}.csv").write_text(lines.replace(" ", "\\n"))
+    >>> cl.choice.read_outbrain(".").to_frame()["topic_similarity"].tolist()
+    [0.0, 1.0]
     """
     folder = Path(folder).expanduser()
-    for name in ("events", "promoted_content", "documents_meta", "documents_topics"):
-        _outbrain_file(folder, name)
-    kept = _sets_to_keep(
-        _outbrain_file(folder, "clicks_train"),
-        "display_id",
-        "clicked",
-        max_items,
-        sample,
-        random_state,
+    # Find every file now, since reading the first takes minutes.
+    paths = {name: _outbrain_file(folder, name) for name in _OUTBRAIN_COLUMNS}
+    displays = _sets_to_keep(
+        paths["clicks_train"], "display_id", "clicked", max_items, sample, random_state
     )
-    clicks = (
-        _records(folder, "clicks_train", ["display_id", "ad_id", "clicked"], kept)
-        .dropna(subset="clicked")
-        .reset_index()
-    )
-    events = _records(
-        folder,
-        "events",
-        ["display_id", "uuid", "document_id", "timestamp", "platform"],
-        kept,
-        ["uuid"],
-    )
-    shown = _look_up(events, clicks["display_id"], "events")
-    ads = _records(
-        folder, "promoted_content", ["ad_id", "document_id"], clicks["ad_id"]
-    )
-    ad, page = (
-        _look_up(ads, clicks["ad_id"], "promoted_content")["document_id"],
-        shown["document_id"],
-    )
-    documents = pd.concat([ad, page])
-    meta = _records(
-        folder,
-        "documents_meta",
-        ["document_id", "source_id", "publisher_id", "publish_time"],
-        documents,
-        ["publish_time"],
-    )
-    published = pd.to_datetime(
-        meta["publish_time"], format="ISO8601", errors="coerce", utc=True
-    )
-    if published.isna().all() and meta["publish_time"].notna().any():
-        raise DataError(
-            "The column publish_time of documents_meta.csv should hold times such as 2016-06-05 00:00:00."
-        )
-    meta = meta.assign(
-        day=(published - pd.Timestamp(_EPOCH_MS, unit="ms", tz="UTC"))
-        / pd.Timedelta(days=1)
-    )[~meta.index.duplicated()]
-    of_ad, of_page = (meta.reindex(key).set_axis(clicks.index) for key in (ad, page))
-    topics = _records(
-        folder,
-        "documents_topics",
-        ["document_id", "topic_id", "confidence_level"],
-        documents,
-    ).dropna()
-    made = {
-        **_topic_features(topics, ad, page),
-        **{
-            f"same_{name}": of_ad[f"{name}_id"] == of_page[f"{name}_id"]
-            for name in ("source", "publisher")
-        },
-        **_flagged(
-            "log_age",
-            np.log1p((shown["timestamp"] / 86_400_000 - of_ad["day"]).clip(lower=0)),
-        ),
-        **{
-            name: shown["platform"] == code
-            for code, name in ((2, "mobile"), (3, "tablet"))
-        },
-    }
+    clicks = _read_records(folder, "clicks_train", displays)
+    clicks = clicks.dropna(subset="clicked").reset_index()
+    events = _look_up(folder, "events", clicks["display_id"])
+    ad = _look_up(folder, "promoted_content", clicks["ad_id"])["document_id"]
+    page = events["document_id"]
+
+    features = _topic_features(folder, ad, page)
+    features |= _origin_features(folder, ad, page, events["timestamp"])
+    features["mobile"] = events["platform"] == _MOBILE
+    features["tablet"] = events["platform"] == _TABLET
     table = clicks.astype("Int64").assign(
-        **made, uuid=shown["uuid"], timestamp=shown["timestamp"]
+        **features, uuid=events["uuid"], timestamp=events["timestamp"]
     )
     return Choices.from_long(
         table,
         set_id="display_id",
         item="ad_id",
         chosen="clicked",
-        features=list(made),
+        features=list(features),
         person="uuid",
         time="timestamp",
     )

@@ -24,12 +24,15 @@ from ...errors import first_few, ignoring
 
 # %% ../../../nbs/data/catalog/recipes.ipynb #77060bc5
 def swissmetro(table: pd.DataFrame) -> Choices:
-    """Leaves out nine unanswered questions. The train and Swissmetro are free with a GA season ticket."""
+    """Prepare Swissmetro, without its nine unanswered questions.
+
+    The train and Swissmetro are free with a GA season ticket.
+    """
     table = table[table["CHOICE"] != 0]
-    modes, pays = {1: "TRAIN", 2: "SM", 3: "CAR"}, table["GA"] == 0
+    pays = table["GA"] == 0
     table = table.assign(
-        TRAIN_CO=table["TRAIN_CO"] * pays,
-        SM_CO=table["SM_CO"] * pays,
+        TRAIN_CO=table["TRAIN_CO"].where(pays, 0),
+        SM_CO=table["SM_CO"].where(pays, 0),
         commute=table["PURPOSE"].isin([1, 5]),
         business=table["PURPOSE"].isin([3, 7]),
         employer_pays=table["WHO"] == 2,
@@ -42,15 +45,14 @@ def swissmetro(table: pd.DataFrame) -> Choices:
         "seats": {"SM": "SM_SEATS"},
         "is_sm": {"SM": "one"},
         "is_car": {"CAR": "one"},
-        **{
-            name: name.upper()
-            for name in ("ga", "age", "male", "income", "first", "luggage", "survey")
-        },
-        **{name: name for name in ("commute", "business", "employer_pays")},
     }
+    for name in ("ga", "age", "male", "income", "first", "luggage", "survey"):
+        features[name] = name.upper()
+    for name in ("commute", "business", "employer_pays"):
+        features[name] = name
     return Choices.from_wide(
         table,
-        items=modes,
+        items={1: "TRAIN", 2: "SM", 3: "CAR"},
         chosen="CHOICE",
         features=features,
         available="{item}_AV",
@@ -59,7 +61,7 @@ def swissmetro(table: pd.DataFrame) -> Choices:
 
 
 def modecanada(table: pd.DataFrame) -> Choices:
-    """`ivt` and `ovt` are minutes in and out of the vehicle."""
+    """Prepare ModeCanada. `ivt` and `ovt` are minutes in and out of the vehicle."""
     features = ["cost", "ivt", "ovt", "freq", "dist", "income", "urban", "alt"]
     return Choices.from_long(
         table, set_id="case", item="alt", chosen="choice", features=features
@@ -67,7 +69,11 @@ def modecanada(table: pd.DataFrame) -> Choices:
 
 
 def electricity(table: pd.DataFrame) -> Choices:
-    """Fixed price, contract length, a local or well-known supplier, and time-of-day or seasonal rates."""
+    """Prepare the choices of electricity supplier.
+
+    The features are a fixed price, the contract's length, a local or a well-known
+    supplier, and time-of-day or seasonal rates.
+    """
     features = ["pf", "cl", "loc", "wk", "tod", "seas"]
     return Choices.from_long(
         table,
@@ -80,7 +86,11 @@ def electricity(table: pd.DataFrame) -> Choices:
 
 
 def travelmode(table: pd.DataFrame) -> Choices:
-    """Generalised cost, terminal time, in-vehicle cost and time, household income and party size."""
+    """Prepare TravelMode.
+
+    The features are generalised cost, terminal time, in-vehicle cost and time,
+    household income and party size.
+    """
     table = table.assign(
         mode=table["mode"].map({1: "air", 2: "train", 3: "bus", 4: "car"})
     )
@@ -89,54 +99,53 @@ def travelmode(table: pd.DataFrame) -> Choices:
         table, set_id="individual", item="mode", chosen="choice", features=features
     )
 
+# %% ../../../nbs/data/catalog/recipes.ipynb #40d12645
+_SECONDS_A_DAY = 86_400
+_FLAGGED_AIRLINES = ("A1", "A4", "A5", "A6", "A7", "A8")
+
 
 def flights(table: pd.DataFrame) -> Choices:
-    """Leaves out three searches with one result, and counts a negative stay as 0. Six airlines get a flag."""
-    table = table[table.groupby("individual")["choice"].transform("size") > 1]
-    made = {
+    """Prepare the flight searches, without the three that have one result.
+
+    A negative stay counts as 0, and six airlines get a flag.
+    """
+    n_results = table.groupby("individual")["choice"].transform("size")
+    table = table[n_results > 1]
+    derived = {
         "log_price": np.log(table["totalPrice"]),
         "log_trip_min": np.log(table["totalTripDurationMinutes"]),
         "log_stay_min": np.log1p(table["stayDurationMinutes"].clip(lower=0)),
         "log_dtd": np.log1p(table["dtd"]),
     }
     for name in ("outDepTime", "outArrTime"):
-        angle = 2 * np.pi * table[name] / 86_400
-        made |= {f"{name}_sin": np.sin(angle), f"{name}_cos": np.cos(angle)}
-    made |= {
-        f"air_A{a}": table["airlines"].str.split("/").str[0] == f"A{a}"
-        for a in (1, 4, 5, 6, 7, 8)
-    }
-    features = [
-        *made,
-        "nAirlines",
-        "nFlights",
-        "containsLCC",
-        "staySaturday",
-        "isContinental",
-        "isDomestic",
-    ]
+        angle = 2 * np.pi * table[name] / _SECONDS_A_DAY
+        derived[f"{name}_sin"] = np.sin(angle)
+        derived[f"{name}_cos"] = np.cos(angle)
+    first_airline = table["airlines"].str.split("/").str[0]
+    for airline in _FLAGGED_AIRLINES:
+        derived[f"air_{airline}"] = first_airline == airline
+    flight = ["nAirlines", "nFlights", "containsLCC"]
+    trip = ["staySaturday", "isContinental", "isDomestic"]
     return Choices.from_long(
-        table.assign(**made),
+        table.assign(**derived),
         set_id="individual",
         item="alternative",
         chosen="choice",
-        features=features,
+        features=[*derived, *flight, *trip],
     )
 
 
 def expedia(*tables: pd.DataFrame) -> Choices:
-    """Keeps the complete searches that end in a booking. The position on the page is not a feature."""
-    table = pd.concat(
-        [t.assign(sample=k) for k, t in enumerate(tables)],
-        join="inner",
-        ignore_index=True,
-    )
-    booked = table.groupby(["sample", "srch_id"])["booking_bool"]
-    table = table[
-        (booked.transform("sum") == 1)
-        & (booked.transform("count") == booked.transform("size"))
-    ]
-    made = {
+    """Keep the complete hotel searches that end in one booking.
+
+    The position on the page is not a feature.
+    """
+    samples = [table.assign(sample=number) for number, table in enumerate(tables)]
+    table = pd.concat(samples, join="inner", ignore_index=True)
+    bookings = table.groupby(["sample", "srch_id"])["booking_bool"]
+    is_complete = bookings.transform("count") == bookings.transform("size")
+    table = table[is_complete & (bookings.transform("sum") == 1)]
+    derived = {
         "log_price": np.log1p(table["price_usd"]),
         "log_booking_window": np.log1p(table["srch_booking_window"]),
     }
@@ -148,156 +157,142 @@ def expedia(*tables: pd.DataFrame) -> Choices:
         "promotion_flag",
     ]
     search = [
-        "length_of_stay",
-        "adults_count",
-        "children_count",
-        "room_count",
-        "saturday_night_bool",
+        "srch_length_of_stay",
+        "srch_adults_count",
+        "srch_children_count",
+        "srch_room_count",
+        "srch_saturday_night_bool",
     ]
-    features = [*hotel, *made, *(f"srch_{name}" for name in search)]
     return Choices.from_long(
-        table.assign(**made),
+        table.assign(**derived),
         set_id=["sample", "srch_id"],
         chosen="booking_bool",
-        features=features,
+        features=[*hotel, *derived, *search],
     )
 
 
 def sfwork(table: pd.DataFrame) -> Choices:
-    """Times and cost of each mode, and the commuter's household and workplace."""
-    modes = dict(
-        enumerate(
-            ["drive alone", "share 2", "share 3+", "transit", "bike", "walk"], start=1
-        )
-    )
-    made = {
-        "mode": table["altnum"].map(modes),
+    """Prepare the commutes, with each commuter's household and workplace."""
+    modes = ["drive alone", "share 2", "share 3+", "transit", "bike", "walk"]
+    derived = {
+        "mode": table["altnum"].map(dict(enumerate(modes, start=1))),
         "log_dist": np.log1p(table["dist"]),
         "log_wkempden": np.log1p(table["wkempden"]),
     }
-    features = [
-        "ivtt",
-        "ovtt",
-        "totcost",
-        "tottime",
-        "hhinc",
-        "vehbywrk",
-        "femdum",
-        "age",
-        "hhsize",
-        "wkccbd",
-        *made,
-    ]
+    trip = ["ivtt", "ovtt", "totcost", "tottime"]
+    commuter = ["hhinc", "vehbywrk", "femdum", "age", "hhsize", "wkccbd"]
     return Choices.from_long(
-        table.assign(**made),
+        table.assign(**derived),
         set_id="casenum",
         item="mode",
         chosen="chose",
-        features=features,
+        features=[*trip, *commuter, *derived],
     )
 
 
 def car(table: pd.DataFrame) -> Choices:
-    """`slot`, the place on the questionnaire, is a feature: slots 1, 3 and 5 take most of the choices."""
+    """Prepare the stated choices among six cars.
+
+    `slot`, the place on the questionnaire, is a feature, since slots 1, 3 and 5 take
+    most of the choices.
+    """
     slots = range(1, 7)
-    own = [
-        "price",
-        "range",
-        "acc",
-        "speed",
-        "pollution",
-        "size",
-        "space",
-        "cost",
-        "station",
-        "type",
-        "fuel",
-        "slot",
-    ]
+    numbers = ["price", "range", "acc", "speed", "pollution", "size", "space", "cost"]
+    of_car = [*numbers, "station", "type", "fuel", "slot"]
+    features = {name: name + "{item}" for name in of_car}
+    for name in ("college", "hsg2", "coml5"):
+        features[name] = name
     return Choices.from_wide(
-        table.assign(**{f"slot{s}": s for s in slots}),
-        items={f"choice{s}": s for s in slots},
+        table.assign(**{f"slot{slot}": slot for slot in slots}),
+        items={f"choice{slot}": slot for slot in slots},
         chosen="choice",
-        features={name: name + "{item}" for name in own}
-        | {name: name for name in ("college", "hsg2", "coml5")},
+        features=features,
         categorical=["slot"],
     )
 
 # %% ../../../nbs/data/catalog/recipes.ipynb #c2221bb4
 def similarity_responses(path: Path) -> pd.DataFrame:
-    """Every answer in the IIA paper's database. Surveys 1 and 3 are randomized, and 2 is handcrafted."""
+    """Read every answer in the IIA paper's database.
+
+    Surveys 1 and 3 are randomized, and 2 is handcrafted.
+    """
     query = """
-        SELECT p.survey_id AS survey, r.participant_id AS participant, q.target, c.options, r.selected AS choice
+        SELECT p.survey_id AS survey, r.participant_id AS participant, q.target,
+            c.options, r.selected AS choice
         FROM participant_response r
         JOIN participant p ON p.id = r.participant_id
         JOIN question q ON q.id = r.question_id
-        JOIN (SELECT question_id, group_concat(item_id, '|') AS options FROM choice_set_item GROUP BY 1) c
-            ON c.question_id = q.id
+        JOIN (
+            SELECT question_id, group_concat(item_id, '|') AS options
+            FROM choice_set_item GROUP BY question_id
+        ) c ON c.question_id = q.id
     """
-    with closing(
-        sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)
-    ) as database:
+    read_only = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+    with closing(sqlite3.connect(read_only, uri=True)) as database:
         return pd.read_sql(query, database)
 
 
+_HANDCRAFTED_SURVEY = 2
+_LEFT_OUT_OF_HANDCRAFTED = [535, 596, 663, 676, 731]
+_LEFT_OUT_OF_RANDOMIZED = [106, 154, 425]
+
+
 def handcrafted(table: pd.DataFrame) -> Survey:
-    """Leaves out one mirrored target and five participants, as the paper does."""
-    left_out = (table["target"] == "0443_mirr") | table["participant"].isin(
-        [535, 596, 663, 676, 731]
-    )
-    return Survey.from_responses(
-        table[(table["survey"] == 2) & ~left_out], screen_order=False
-    )
+    """Prepare the handcrafted survey, less a mirrored target and five participants."""
+    table = table[table["survey"] == _HANDCRAFTED_SURVEY]
+    table = table[table["target"] != "0443_mirr"]
+    table = table[~table["participant"].isin(_LEFT_OUT_OF_HANDCRAFTED)]
+    return Survey.from_responses(table, screen_order=False)
 
 
 def randomized(table: pd.DataFrame) -> Survey:
-    """Leaves out three participants. A block is a four-option question with its four subsets of three."""
-    table = table[(table["survey"] != 2) & ~table["participant"].isin([106, 154, 425])]
-    shown = [
-        (target, frozenset(o.split("|")))
-        for target, o in zip(table["target"], table["options"], strict=True)
-    ]
-    block = {
-        (target, options - {absent}): f"{target}:{'-'.join(sorted(options))}"
-        for target, options in set(shown)
-        if len(options) == 4
-        for absent in (*options, None)
-    }
-    return Survey.from_responses(
-        table.assign(block=[block[question] for question in shown]),
-        block="block",
-        screen_order=False,
-    )
+    """Prepare the randomized survey, less three participants.
+
+    A block is a question with four options, and its four subsets of three.
+    """
+    table = table[table["survey"] != _HANDCRAFTED_SURVEY]
+    table = table[~table["participant"].isin(_LEFT_OUT_OF_RANDOMIZED)]
+    option_sets = table["options"].str.split("|").map(frozenset)
+    questions = list(zip(table["target"], option_sets, strict=True))
+    block_of = {}
+    for target, options in set(questions):
+        if len(options) != 4:
+            continue
+        name = f"{target}:{'-'.join(sorted(options))}"
+        block_of[target, options] = name
+        for absent in options:
+            block_of[target, options - {absent}] = name
+    table = table.assign(block=[block_of[question] for question in questions])
+    return Survey.from_responses(table, block="block", screen_order=False)
 
 
 def four_options(table: pd.DataFrame) -> Survey:
-    """The cohort of the randomized survey that saw four options, on which the paper checks homogeneity."""
+    """Keep the cohort that saw four options, on which the paper checks homogeneity."""
     return randomized(table[table["options"].str.count(r"\|") == 3])
 
-
+# %% ../../../nbs/data/catalog/recipes.ipynb #585a2194
 def sf_counts(table: pd.DataFrame) -> Survey:
-    """Trips pooled by the modes on offer. Costs differ between trips, which alone can make IIA fail."""
+    """Pool trips by the modes on offer.
+
+    Costs differ between trips, which alone can make IIA fail.
+    """
     modes = table.columns[1:]
     options = [tuple(modes[offered]) for offered in table[modes].to_numpy(bool)]
-    return Survey.from_responses(
-        pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]}),
-        screen_order=False,
-    )
+    answers = pd.DataFrame({"options": options, "choice": modes[table["Choice"] - 1]})
+    return Survey.from_responses(answers, screen_order=False)
 
 
 def r_table(path: Path) -> pd.DataFrame:
-    """The one table in an R data file."""
+    """Read the one table in an R data file."""
     import rdata
 
-    with ignoring(
-        "Missing constructor"
-    ):  # for a tibble, which is then read as a data frame
+    with ignoring("Missing constructor"):  # a tibble is then read as a data frame
         (table,) = rdata.read_rda(path, default_encoding="utf-8").values()
     return table.rename(columns=str).reset_index(drop=True)
 
 
 def ranch(table: pd.DataFrame) -> Survey:
-    """Choices from every subset of a few objects, with a block for each domain if there are several."""
+    """Prepare choices from every subset of a few objects. A domain is a block."""
     answers = table.assign(
         options=list(map("|".join, table["set_perm"])),
         choice=table["choice"].astype("str"),
@@ -309,25 +304,27 @@ def ranch(table: pd.DataFrame) -> Survey:
 
 
 def molter_attraction(table: pd.DataFrame) -> Survey:
-    """Two gambles, A and B, beside a decoy for one of them. Their odds and prizes vary a little between trials."""
+    """Prepare the choices between two gambles, A and B, and a decoy for one of them.
+
+    Their odds and prizes vary a little between trials.
+    """
     trials = table[table["effect"] == "attraction"]
-    names = np.column_stack(
-        np.broadcast_arrays("A", "B", ("decoy for " + trials["target"]).to_numpy(str))
-    )
-    by_slot = np.take_along_axis(
-        names, trials[["pos_A", "pos_B", "pos_C"]].to_numpy().argsort(1), 1
-    )
-    choice = np.where(trials["choice"] == "C", names[:, 2], trials["choice"])
+    decoy = ("decoy for " + trials["target"]).to_numpy(str)
+    names = np.column_stack(np.broadcast_arrays("A", "B", decoy))
+    screen_order = trials[["pos_A", "pos_B", "pos_C"]].to_numpy().argsort(axis=1)
     answers = {
         "participant": trials["subject"].to_numpy(),
-        "options": by_slot.tolist(),
-        "choice": choice,
+        "options": np.take_along_axis(names, screen_order, axis=1).tolist(),
+        "choice": np.where(trials["choice"] == "C", decoy, trials["choice"]),
     }
     return Survey.from_responses(pd.DataFrame(answers))
 
 
 def nature(table: pd.DataFrame) -> Survey:
-    """The file always lists the odd picture last, and does not tell its participants apart."""
+    """Prepare the odd-one-out answers on photographs.
+
+    The file always lists the odd one last, and does not tell its participants apart.
+    """
     options = ["item1", "item2", "item3"]
     return Survey.from_responses(
         table[options],
@@ -340,7 +337,28 @@ def nature(table: pd.DataFrame) -> Survey:
 # %% ../../../nbs/data/catalog/recipes.ipynb #d0399ee2
 @dataclass(frozen=True, eq=False, repr=False)
 class GradedCases:
-    """Criteria `X` and grades `y`, with the `directions` and `categories` (worst first) that `MRSort` takes."""
+    """A data set for a sorter, as `datasets.load` gives it.
+
+    Attributes
+    ----------
+    X : pandas.DataFrame
+        A row for each case, and a column for each criterion.
+    y : pandas.Series
+        The grade of each case.
+    directions : dict
+        For each criterion `"max"`, `"min"`, or None if it is to be inferred.
+    categories : list
+        The grades, worst first.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> cars = cl.datasets.load("auto_mpg")
+    >>> cars.categories
+    ['low', 'medium', 'high']
+    >>> cars.directions["weight"]
+    'min'
+    """
 
     X: pd.DataFrame
     y: pd.Series
@@ -348,35 +366,38 @@ class GradedCases:
     categories: list[Any]
 
     def __repr__(self) -> str:
-        return f"GradedCases: {len(self.X):,} cases in categories {first_few(self.categories, 9)}; criteria {first_few(self.X, 8)}"
+        return (
+            f"GradedCases: {len(self.X):,} cases in categories "
+            f"{first_few(self.categories, 9)}; criteria {first_few(self.X, 8)}"
+        )
 
-
+# %% ../../../nbs/data/catalog/recipes.ipynb #39dbc16c
 def auto_mpg(table: pd.DataFrame) -> GradedCases:
-    """Leaves out 14 cars with a blank. Economy is low below 20 miles per gallon, and high from 28."""
-    table = (
-        table.dropna().set_index("Name").rename_axis("car").rename(columns=str.lower)
-    )
-    table = table.rename(columns={"weight_in_lbs": "weight"}).assign(
-        year=lambda t: t["year"].str[:4].astype(int)
-    )
+    """Grade cars by fuel economy, leaving out the 14 that have a blank.
+
+    Economy is low below 20 miles per gallon, and high from 28.
+    """
+    table = table.dropna().set_index("Name").rename_axis("car")
+    table = table.rename(columns=str.lower).rename(columns={"weight_in_lbs": "weight"})
+    table["year"] = table["year"].str[:4].astype(int)
     categories = ["low", "medium", "high"]
-    y = pd.cut(
+    economy = pd.cut(
         table["miles_per_gallon"], [0, 20, 28, np.inf], right=False, labels=categories
-    ).astype("str")
-    directions: dict[Hashable, Any] = dict.fromkeys(
-        ["cylinders", "displacement", "horsepower", "weight"], "min"
     )
-    directions |= {
-        "acceleration": None,
+    directions: dict[Hashable, Any] = {
+        "cylinders": "min",
+        "displacement": "min",
+        "horsepower": "min",
+        "weight": "min",
+        "acceleration": None,  # quick cars are thirsty, but mostly through their power
         "year": "max",
-    }  # quick cars are thirsty, but mostly through their power
-    return GradedCases(
-        table[list(directions)], y.rename("economy"), directions, categories
-    )
+    }
+    y = economy.astype("str").rename("economy")
+    return GradedCases(table[list(directions)], y, directions, categories)
 
 
 def ben_david(table: pd.DataFrame) -> GradedCases:
-    """Four ratings, and the overall grade on its original scale."""
+    """Prepare four ratings, and the overall grade on its original scale."""
     X = table.drop(columns="grade")
     return GradedCases(
         X, table["grade"], dict.fromkeys(X, "max"), sorted(set(table["grade"]))
@@ -384,33 +405,25 @@ def ben_david(table: pd.DataFrame) -> GradedCases:
 
 
 def thesis(grid: pd.DataFrame, falling: Sequence[str] = ()) -> GradedCases:
-    """A file of three stacked tables: criteria, categories and cases. Other columns leak the grade, and are left out.
+    """Prepare a file of three stacked tables: criteria, categories and cases.
 
-    The files call every criterion of CPU, MPG and CEV increasing. `falling` corrects that; to run the data as the
-    thesis did, make every direction `"max"`.
+    Columns that are not listed as criteria leak the grade, and are left out. The files
+    call every criterion of CPU, MPG and CEV increasing, and `falling` corrects that.
+    To run the data as the thesis did, make every direction `"max"`.
     """
-    first = grid[0].tolist()
-    ranks, cases = first.index("category"), first.index("pt")
-    signs = grid.iloc[1:ranks].set_index(0)[1]
-    directions = {
-        name: "min" if sign == "-1" or name in falling else "max"
-        for name, sign in signs.items()
-    }
-    categories = (
-        grid.iloc[ranks + 1 : cases]
-        .set_index(0)[1]
-        .astype(int)
-        .sort_values(ascending=False)
-        .index.tolist()
-    )
-    table = (
-        grid.iloc[cases + 1 :]
-        .set_axis(grid.iloc[cases].tolist(), axis=1)
-        .set_index("pt")
-    )
-    return GradedCases(
-        table[list(directions)].astype(float),
-        table["assignment"],
-        directions,
-        categories,
-    )
+    first_column = grid[0].tolist()
+    categories_header = first_column.index("category")
+    cases_header = first_column.index("pt")
+
+    signs = grid.iloc[1:categories_header].set_index(0)[1]
+    directions: dict[Hashable, Any] = {}
+    for name, sign in signs.items():
+        directions[name] = "min" if sign == "-1" or name in falling else "max"
+
+    ranks = grid.iloc[categories_header + 1 : cases_header].set_index(0)[1]
+    worst_first = ranks.astype(int).sort_values(ascending=False).index.tolist()
+
+    header = grid.iloc[cases_header].tolist()
+    cases = grid.iloc[cases_header + 1 :].set_axis(header, axis=1).set_index("pt")
+    X = cases[list(directions)].astype(float)
+    return GradedCases(X, cases["assignment"], directions, worst_first)
