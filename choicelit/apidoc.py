@@ -7,53 +7,116 @@ __all__ = ['ApiEntry']
 
 # %% ../nbs/apidoc.ipynb #a3c20518
 import inspect
+import re
 import textwrap
 from typing import Any
 
 # %% ../nbs/apidoc.ipynb #fcde83be
-def _entry(prefix: str, symbol: Any) -> str:
+_LINE_LENGTH = 88
+_HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+_LISTS_OF_NAMES = ("Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns")
+
+
+def _python_block(code: str) -> str:
+    """Fence some code."""
+    return f"```python\n{code}\n```"
+
+
+def _definitions(text: str) -> str:
+    """Turn the `name : type` entries of a section into a Markdown list."""
+    lines = []
+    for line in text.splitlines():
+        if line[:1].strip():
+            lines.append(f"\n-   `{line}`\n")
+        else:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def _examples(text: str) -> str:
+    """Fence the paragraphs that are code, and leave those that are prose."""
+    paragraphs = []
+    for paragraph in text.strip().split("\n\n"):
+        prose, prompt, code = paragraph.partition(">>>")
+        paragraphs.append(prose)
+        if prompt:
+            paragraphs.append(_python_block(prompt + code))
+    return "\n\n".join(paragraphs)
+
+
+def _markdown(docstring: str) -> str:
+    """Turn a numpydoc docstring into Markdown that adds no headings to its page."""
+    summary, *pieces = _HEADING.split(docstring)
+    parts = [summary]
+    for title, text in zip(pieces[::2], pieces[1::2], strict=True):
+        parts.append(f"**{title}**")
+        if title in _LISTS_OF_NAMES:
+            parts.append(_definitions(text))
+        elif title == "Examples":
+            parts.append(_examples(text))
+        else:
+            parts.append(text)
+    return "\n\n".join(parts)
+
+# %% ../nbs/apidoc.ipynb #c32be871
+def _arguments(symbol: Any) -> str:
+    """Write the arguments of a call in brackets, without `self` or annotations."""
     try:
-        parameters = [
-            p.replace(annotation=p.empty)
-            for p in inspect.signature(symbol).parameters.values()
-        ]
-        call = str(inspect.Signature([p for p in parameters if p.name != "self"]))
-    except (
-        TypeError,
-        ValueError,
-    ):  # a property, or a class with a built-in constructor
-        call = ""
-    code = textwrap.fill(
-        prefix + call, 88, subsequent_indent="    ", break_on_hyphens=False
+        parameters = inspect.signature(symbol).parameters
+    except (TypeError, ValueError):  # a property, or a built-in constructor
+        return ""
+    shown = []
+    for name, parameter in parameters.items():
+        if name != "self":
+            shown.append(parameter.replace(annotation=parameter.empty))
+    return str(inspect.Signature(shown))
+
+
+def _entry(title: str, symbol: Any) -> str:
+    """Write the signature and the docstring of one symbol."""
+    signature = textwrap.fill(
+        title + _arguments(symbol),
+        _LINE_LENGTH,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
     )
-    return f"```python\n{code}\n```\n\n{inspect.getdoc(symbol) or ''}"
+    return _python_block(signature) + "\n\n" + _markdown(inspect.getdoc(symbol) or "")
+
+
+def _public_members(kind: type) -> dict[str, Any]:
+    """Find the public methods and properties that a class itself defines."""
+    members = {}
+    for name in vars(kind):
+        generated = name.endswith("_request")  # by scikit-learn
+        if name.startswith("_") or generated:
+            continue
+        member = getattr(kind, name, None)
+        if inspect.isroutine(member) or isinstance(member, property):
+            members[name] = member
+    return members
 
 
 class ApiEntry:
-    """The signature and docstring of a symbol and, for a class, of the public methods that it defines."""
+    """The signature and docstring of a symbol, and of a class's public methods."""
 
     def __init__(
         self, symbol: Any, name: str | None = None, title_level: int = 3
     ) -> None:
-        self.symbol, self.name, self.title_level = (
-            symbol,
-            name or symbol.__name__,
-            title_level,
-        )
+        self.symbol = symbol
+        self.name = name or symbol.__name__
+        self.title_level = title_level
 
     def _repr_markdown_(self) -> str:
-        is_class = inspect.isclass(self.symbol)
-        parts = [_entry(f"class {self.name}" if is_class else self.name, self.symbol)]
-        for name in vars(self.symbol) if is_class else ():
-            member = getattr(self.symbol, name, None)
-            if (
-                not name.startswith("_")
-                and "request" not in name
-                and (inspect.isroutine(member) or isinstance(member, property))
-            ):
-                parts += [
-                    f'<span id="{self.name}.{name}"></span>'.lower(),
-                    _entry(f"{self.name}.{name}", member),
-                ]
-        title = f"{'#' * self.title_level} {self.name} {{.unlisted .api}}"
-        return "\n\n".join(["::: {.api-entry}", title, *parts, ":::"])
+        """Write the entry for Quarto."""
+        hashes = "#" * self.title_level
+        parts = ["::: {.api-entry}", f"{hashes} {self.name} {{.unlisted .api}}"]
+        if inspect.isclass(self.symbol):
+            parts.append(_entry(f"class {self.name}", self.symbol))
+            for name, member in _public_members(self.symbol).items():
+                title = f"{self.name}.{name}"
+                parts.append(f'<span id="{title.lower()}"></span>')
+                parts.append(_entry(title, member))
+        else:
+            parts.append(_entry(self.name, self.symbol))
+        parts.append(":::")
+        return "\n\n".join(parts)

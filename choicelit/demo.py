@@ -14,20 +14,21 @@ from matplotlib.axes import Axes
 from sklearn.model_selection import train_test_split
 
 import choicelit as cl
+from .display import axes
 from .errors import without_data_warnings
 
 # %% ../nbs/demo.ipynb #7b1312a1
-def _write(ax: Axes, title: str, path: Path) -> None:
+def _save_figure(ax: Axes, title: str, path: Path) -> None:
+    """Give the current figure a title, write it and close it."""
     ax.set_title(title)
     plt.savefig(path, dpi=150)
     plt.close()
 
 
-def demo_choice(out: Path) -> pd.DataFrame:
-    """SDA against MNL, on Swissmetro respondents whom neither has seen."""
-    train, valid, test = cl.datasets.load("swissmetro").split(
-        0.5, 0.25, 0.25, random_state=0
-    )
+def demo_choice(out: Path) -> None:
+    """Compare SDA with MNL, on Swissmetro respondents whom neither has seen."""
+    data = cl.datasets.load("swissmetro")
+    train, valid, test = data.split(0.5, 0.25, 0.25, random_state=0)
     with without_data_warnings():  # the note below says it in brief
         mnl = cl.choice.MNL().fit(train)
     sda = cl.choice.SDA(random_state=0).fit(train, validation=valid)
@@ -36,93 +37,94 @@ def demo_choice(out: Path) -> pd.DataFrame:
         "SDA": cl.choice.evaluate(sda, test),
     }
     table = pd.DataFrame(scores).T.rename_axis("model")
+
     print(
-        f"1. Predicting choices: Swissmetro, {len(test):,} choices by {test.person.nunique()} held-out respondents\n"
+        f"1. Predicting choices: Swissmetro, {len(test):,} choices by "
+        f"{test.person.nunique()} held-out respondents\n"
     )
     print(table.round(3).to_string())
     print(
-        "\nA lower nll is better. Only SDA can use the travellers' own traits, so its lead is not all context.\n"
+        "\nA lower nll is better. Only SDA can use the travellers' own traits, so its "
+        "lead is not all context.\n"
     )
+
     table.to_csv(out / "choice_scores.csv")
     mnl.summary().to_csv(out / "choice_mnl_coefficients.csv")
     sda.save(out / "choice_sda.json")
-    _write(
-        cl.choice.plot_scores(scores),
-        "Swissmetro, held-out respondents",
-        out / "choice_scores.png",
-    )
-    return table
+    ax = cl.choice.plot_scores(scores)
+    _save_figure(ax, "Swissmetro, held-out respondents", out / "choice_scores.png")
+
+# %% ../nbs/demo.ipynb #828f48bc
+_REAL_SURVEYS = {
+    "real, handcrafted": "similarity_handcrafted",
+    "real, randomized": "similarity_randomized",
+}
+_TEST_COLUMNS = ["statistic", "df", "p_value", "p_floor", "p_bonferroni"]
 
 
-def demo_iia(out: Path) -> pd.DataFrame:
-    """The exact test, on a survey that obeys IIA and one that does not."""
+def _surveys() -> dict[str, cl.Survey]:
+    """Simulate two surveys, and add the paper's if they are on disk."""
     surveys = {
         "simulated, IIA true": cl.iia.simulate_survey(sigma_p=0, random_state=0),
         "simulated, IIA false": cl.iia.simulate_survey(sigma_p=0.3, random_state=0),
     }
-    real = cl.datasets.catalog().loc[
-        ["similarity_handcrafted", "similarity_randomized"], "on_disk"
-    ]
-    surveys |= {
-        name.replace("similarity_", "real, "): cl.datasets.load(name)
-        for name in real.index[real]
-    }
-    results = {
-        name: cl.iia.goodness_of_fit(survey, random_state=0)
-        for name, survey in surveys.items()
-    }
+    on_disk = cl.datasets.catalog()["on_disk"]
+    for label, name in _REAL_SURVEYS.items():
+        if on_disk[name]:
+            surveys[label] = cl.datasets.load(name)
+    return surveys
+
+
+def demo_iia(out: Path) -> None:
+    """Test a survey that obeys IIA, and one that does not."""
     print("2. Testing IIA in similarity choices\n")
-    ax = None
-    for name, result in results.items():
-        print(f"{name}\n  {result.describe().splitlines()[0]}")
-        ax = cl.iia.plot_p_values(result, name, ax)
-    print(
-        ""
-        if real.all()
-        else "\nThe paper's real surveys are left out, since they have not been downloaded.\n"
-    )
-    columns = ["statistic", "df", "p_value", "p_floor", "p_bonferroni"]
-    table = pd.DataFrame(
-        [[getattr(r, c) for c in columns] for r in results.values()],
-        pd.Index(results, name="survey"),
-        columns,
-    )
-    table.to_csv(out / "iia_tests.csv")
-    pd.concat(
-        {name: result.blocks for name, result in results.items()}, names=["survey"]
-    ).to_csv(out / "iia_blocks.csv")
-    _write(
-        plt.gca(), "Blocks sag below the line when IIA fails", out / "iia_p_values.png"
-    )
-    return table
+    ax = axes(size=(4.8, 4))
+    tests = {}
+    blocks = {}
+    for label, survey in _surveys().items():
+        result = cl.iia.goodness_of_fit(survey, random_state=0)
+        verdict = result.describe().splitlines()[0]
+        print(f"{label}\n  {verdict}")
+        cl.iia.plot_p_values(result, label, ax)
+        tests[label] = [getattr(result, column) for column in _TEST_COLUMNS]
+        blocks[label] = result.blocks
+    print()
+    if any(label not in tests for label in _REAL_SURVEYS):
+        print(
+            "The paper's real surveys are left out, since they have not been "
+            "downloaded.\n"
+        )
 
+    table = pd.DataFrame.from_dict(tests, orient="index", columns=_TEST_COLUMNS)
+    table.to_csv(out / "iia_tests.csv", index_label="survey")
+    pd.concat(blocks, names=["survey"]).to_csv(out / "iia_blocks.csv")
+    title = "Blocks sag below the line when IIA fails"
+    _save_figure(ax, title, out / "iia_p_values.png")
 
-def demo_sorting(out: Path) -> float:
-    """A rule for the fuel economy of cars. Returns its held-out accuracy."""
+# %% ../nbs/demo.ipynb #96d161bb
+def demo_sorting(out: Path) -> None:
+    """Learn a rule for the fuel economy of cars, and try it on other cars."""
     cars = cl.datasets.load("auto_mpg")
     X, X_test, y, y_test = train_test_split(
         cars.X, cars.y, test_size=0.25, stratify=cars.y, random_state=0
     )
     sorter = cl.mcda.MRSort(cars.directions, cars.categories, random_state=0).fit(X, y)
+    rule = sorter.rule_
     accuracy = sorter.score(X_test, y_test)
-    print(
-        f"3. Sorting cars by fuel economy: Auto MPG, learned from {len(X)} cars\n\n{sorter.rule_!r}\n"
-    )
+
+    print(f"3. Sorting cars by fuel economy: Auto MPG, learned from {len(X)} cars\n")
+    print(f"{rule!r}\n")
     print(f"It sorts {accuracy:.0%} of {len(X_test)} other cars correctly.\n")
-    sorter.rule_.to_frame().assign(majority=sorter.rule_.majority).to_csv(
-        out / "sorting_rule.csv", encoding="utf-8-sig"
-    )
+
+    table = rule.to_frame().assign(majority=rule.majority)
+    table.to_csv(out / "sorting_rule.csv", encoding="utf-8-sig")
     sorter.save(out / "sorting_mrsort.json")
-    _write(
-        cl.mcda.plot_rule(sorter.rule_, X),
-        "A rule for fuel economy",
-        out / "sorting_rule.png",
-    )
-    return accuracy
+    ax = cl.mcda.plot_rule(rule, X)
+    _save_figure(ax, "A rule for fuel economy", out / "sorting_rule.png")
 
-
+# %% ../nbs/demo.ipynb #77e1a2d9
 def run_demo(out: Path) -> None:
-    """All three parts."""
+    """Run all three parts, and write their files to the folder `out`."""
     out.mkdir(parents=True, exist_ok=True)
     for part in (demo_choice, demo_iia, demo_sorting):
         part(out)

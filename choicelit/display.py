@@ -37,11 +37,14 @@ _SYMBOL = re.compile(r"[≥≤²±]|χ(?=²)|\bσ[pm]?\b")
 
 
 def _stdout_encoding() -> str:
+    """Name the encoding of standard output."""
     return getattr(sys.stdout, "encoding", None) or "utf-8"
 
 
 def printable(text: str, encoding: str | None = None) -> str:
-    """Spell out the symbols in `text` that an `encoding` lacks. By default it is that of standard output.
+    """Spell out the symbols in `text` that an `encoding` lacks.
+
+    By default the encoding is that of standard output.
 
     Examples
     --------
@@ -50,54 +53,71 @@ def printable(text: str, encoding: str | None = None) -> str:
     """
     encoding = encoding or _stdout_encoding()
 
-    def spell(symbol: re.Match[str]) -> str:
-        return (
-            symbol[0]
-            if symbol[0][0].encode(encoding, "ignore")
-            else _SPELLINGS[symbol[0]]
-        )
+    def spell(match: re.Match[str]) -> str:
+        symbol = match[0]
+        if symbol[0].encode(encoding, "ignore"):
+            return symbol
+        return _SPELLINGS[symbol]
 
     return _SYMBOL.sub(spell, text)
 
+# %% ../nbs/display.ipynb #db256f80
+_FLOAT_FORMAT = "{:.6g}".format
+
+
+def _printable_cells(table: pd.DataFrame, encoding: str) -> pd.DataFrame:
+    """Spell out symbols in a table's text, before its columns are lined up."""
+
+    def spell(cell: Any) -> Any:
+        return printable(cell, encoding) if isinstance(cell, str) else cell
+
+    table = table.copy()
+    for place, dtype in enumerate(table.dtypes):
+        if dtype.kind in "OU":
+            table.isetitem(place, table.iloc[:, place].map(spell))
+    return table
+
 
 class Result:
-    """Base of the frozen results. A subclass gives `describe` and `to_frame`."""
+    """Base of the frozen results, which print as a few sentences and a table.
+
+    A subclass gives `describe` and `to_frame`, and `_shown` if it prints less than
+    the whole of that table.
+    """
 
     def __init_subclass__(cls) -> None:
+        """Make the subclass's `describe` safe to print."""
         describe = cls.describe
-        cls.describe = wraps(describe)(lambda self: printable(describe(self)))  # type: ignore[method-assign]
+
+        @wraps(describe)
+        def describe_printably(self: "Result") -> str:
+            return printable(describe(self))
+
+        cls.describe = describe_printably  # type: ignore[method-assign,assignment]
 
     def describe(self) -> str:
-        """The result in words."""
+        """Give the result in words."""
         raise NotImplementedError
 
     def to_frame(self) -> pd.DataFrame:
-        """The result as a table."""
+        """Give the result as a table."""
         raise NotImplementedError
 
     def _shown(self) -> pd.DataFrame:
+        """Give the table that is printed under the words."""
         return self.to_frame()
 
     def _text(self, encoding: str) -> str:
-        """The words and the table, with symbols for this `encoding`, and escapes for what standard output lacks."""
+        """Give the words and the table, with only the symbols that `encoding` has.
+
+        Whatever else standard output cannot write is escaped.
+        """
         text = printable(self.describe(), encoding)
-        table = self._shown().copy()
-        for place, dtype in enumerate(table.dtypes):  # before the columns are lined up
-            if dtype.kind in "OU":
-                cells = table.iloc[:, place]
-                table.isetitem(
-                    place,
-                    cells.map(
-                        lambda x: printable(x, encoding) if isinstance(x, str) else x
-                    ),
-                )
+        table = _printable_cells(self._shown(), encoding)
         if not table.empty:
-            text += "\n\n" + table.to_string(float_format="{:.6g}".format)
-        return (
-            printable(text)
-            .encode(_stdout_encoding(), "backslashreplace")
-            .decode(_stdout_encoding())
-        )
+            text += "\n\n" + table.to_string(float_format=_FLOAT_FORMAT)
+        escaped = printable(text).encode(_stdout_encoding(), "backslashreplace")
+        return escaped.decode(_stdout_encoding())
 
     def __repr__(self) -> str:
         return self._text(_stdout_encoding())
@@ -106,18 +126,38 @@ class Result:
         return self._text("cp1252")  # `print` may be writing to any file
 
     def _repr_html_(self) -> str:
+        """Give the words and the table for a notebook."""
+        lines = self.describe().splitlines()
+        html = "".join(f"<p>{escape(line)}</p>" for line in lines)
         table = self._shown()
-        words = "".join(
-            f"<p>{escape(line)}</p>" for line in self.describe().splitlines()
-        )
-        return f"<div>{words}{'' if table.empty else table.to_html(float_format='{:.6g}'.format)}</div>"
+        if not table.empty:
+            html += table.to_html(float_format=_FLOAT_FORMAT)
+        return f"<div>{html}</div>"
 
 # %% ../nbs/display.ipynb #e3fc0467
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 
 
 def axes(ax: "Axes | None" = None, size: tuple[float, float] = (6.4, 3.6)) -> "Axes":
-    """`ax`, or the axes of a new figure, with the book's colours and frame."""
+    """Give axes the book's colours and frame.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes, optional
+        The axes to style. By default a new figure is made.
+    size : tuple of float, default (6.4, 3.6)
+        The width and height of a new figure, in inches.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from choicelit.display import axes
+    >>> axes().spines["top"].get_visible()
+    False
+    """
     import matplotlib.pyplot as plt
 
     if ax is None:
@@ -129,36 +169,55 @@ def axes(ax: "Axes | None" = None, size: tuple[float, float] = (6.4, 3.6)) -> "A
 
 
 def escape_dollars(label: Any) -> str:
-    """A user's label for a figure, in which dollar signs do not start a formula."""
+    """Prepare a user's label for a figure, so that no dollar sign starts a formula."""
     return str(label).replace("$", r"\$")
+
+# %% ../nbs/display.ipynb #b3ab6271
+_ROUNDING_ERROR = 1e-9
 
 
 def p_text(p: float, floor: float = 0.0, name: str = "p") -> str:
-    """A p-value in words. One at the `floor` of its simulation is a bound, and is shown as one."""
-    if p <= floor * (1 + 1e-9):
-        return f"{name} ≤ {float(Context(2, ROUND_UP).create_decimal(f'{p:.6g}')):g}".strip()
-    return f"{name} = {p:.2g}" if name else f"{p:.2g}"
+    """Write a p-value. One at the `floor` of its simulation is shown as a bound.
 
+    Examples
+    --------
+    >>> p_text(0.0312)
+    'p = 0.031'
+    >>> p_text(1 / 3001, floor=1 / 3001)
+    'p ≤ 0.00034'
+    """
+    if p <= floor * (1 + _ROUNDING_ERROR):
+        bound = Context(prec=2, rounding=ROUND_UP).create_decimal(f"{p:.6g}")
+        return f"{name} ≤ {float(bound):g}".strip()
+    if name:
+        return f"{name} = {p:.2g}"
+    return f"{p:.2g}"
 
-_QUIET = ContextVar("quiet", default=False)
+# %% ../nbs/display.ipynb #cfee64e9
+_PROGRESS_OFF = ContextVar("progress_off", default=False)
+_SECONDS_BEFORE_BAR = 2
 
 
 @contextmanager
 def without_progress() -> Iterator[None]:
-    """No progress bars, for work that is itself one step of a bar."""
-    token = _QUIET.set(True)
+    """Show no progress bars, for work that is itself one step of a bar."""
+    token = _PROGRESS_OFF.set(True)
     try:
         yield
     finally:
-        _QUIET.reset(token)
+        _PROGRESS_OFF.reset(token)
+
+
+def _is_watched() -> bool:
+    """Tell whether standard error goes to a terminal or a notebook."""
+    if type(sys.stderr).__module__.startswith(("ipykernel", "marimo")):
+        return True
+    return sys.stderr is not None and sys.stderr.isatty()
 
 
 def progress(description: str, total: int | None = None, unit: str = "it") -> tqdm:
-    """A progress bar that appears once the work has lasted two seconds, and only in a terminal or a notebook."""
-    in_notebook = type(sys.stderr).__module__.startswith(("ipykernel", "marimo"))
-    watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
-    # Without `disable`, tqdm heeds TQDM_DISABLE.
-    switch: dict[str, Any] = {} if watched and not _QUIET.get() else {"disable": True}
-    return tqdm(
-        desc=description, total=total, unit=unit, delay=2, leave=False, **switch
-    )
+    """Make a progress bar that appears once the work has lasted two seconds."""
+    options: dict[str, Any] = {"delay": _SECONDS_BEFORE_BAR, "leave": False}
+    if _PROGRESS_OFF.get() or not _is_watched():
+        options["disable"] = True  # never False, which would override TQDM_DISABLE
+    return tqdm(desc=description, total=total, unit=unit, **options)
