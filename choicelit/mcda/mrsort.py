@@ -18,6 +18,7 @@ from .criteria import Cases
 from .learning.model_class import Space
 from .learning.rounding import round_rule
 from .learning.search import learn
+from .rules.migrations import migrate_rule
 from .rules.rule import SortingRule
 
 # %% ../../nbs/04_mcda_learners.ipynb #5f172a97
@@ -138,9 +139,14 @@ class RuleLearner(Sorter):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        if (gap := state.pop("optimality_gap", None)) is not None:
+        gap = state.pop("optimality_gap")
+        if gap is not None:
             self.optimality_gap_ = gap
         super()._restore(state)
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return migrate_rule(super()._migrate(state, version), version)
 
 
 class MRSort(RuleLearner):

@@ -8,7 +8,7 @@ __all__ = ['REACHED', 'Veto', 'SortingRule']
 # %% ../../../nbs/mcda/rules/rule.ipynb #8186b84a
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -355,18 +355,45 @@ class SortingRule(Result):
         return table
 
     def _state(self) -> dict[str, Any]:
-        state = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return state | {
-            "criteria": list(map(astuple, self.criteria)),
-            "veto": self.veto and astuple(self.veto),
+        """Give the saved fields, which have the names of the rule's own.
+
+        Each of the `criteria` is a dict. `veto` is None, or a dict of its `thresholds`,
+        `weights` and `majority`.
+        """
+        veto = None
+        if self.veto is not None:
+            veto = {
+                "thresholds": self.veto.thresholds,
+                "weights": self.veto.weights,
+                "majority": self.veto.majority,
+            }
+        return {
+            "criteria": [criterion._state() for criterion in self.criteria],
+            "categories": self.categories,
+            "thresholds": self.thresholds,
+            "weights": self.weights,
+            "majority": self.majority,
+            "interactions": dict(self.interactions),
+            "veto": veto,
+            "ceilings": self.ceilings,
+            "float32": self.float32,
         }
 
     @classmethod
-    def _from_state(
-        cls, criteria: list, veto: tuple | None = None, **state: Any
-    ) -> Self:
+    def _from_state(cls, **state: Any) -> Self:
+        """Build the rule from the fields that `_state` gave."""
+        veto = None
+        if state["veto"] is not None:
+            saved = state["veto"]
+            veto = Veto(saved["thresholds"], saved["weights"], saved["majority"])
         return cls(
-            tuple(Criterion(*fields) for fields in criteria),
-            veto=Veto(*veto) if veto else None,
-            **state,
+            criteria=tuple(map(Criterion._from_state, state["criteria"])),
+            categories=state["categories"],
+            thresholds=state["thresholds"],
+            weights=state["weights"],
+            majority=state["majority"],
+            interactions=state["interactions"],
+            veto=veto,
+            ceilings=state["ceilings"],
+            float32=state["float32"],
         )
