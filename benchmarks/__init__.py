@@ -1,4 +1,7 @@
-"""Side-by-side measurements. Importing this package holds every library to one thread, unless ALL_CORES is set."""
+"""Side-by-side measurements.
+
+Importing this package holds every library to one thread, unless ALL_CORES is set.
+"""
 
 import os
 

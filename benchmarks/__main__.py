@@ -1,6 +1,7 @@
-"""`python -m benchmarks [name ...]` runs benchmarks, and writes each one's table and provenance to results/."""
+"""Run benchmarks, and write each one's table and provenance to results/."""
 
 import argparse
+import datetime
 import json
 import platform
 import warnings
@@ -31,20 +32,35 @@ NAMES = (
     "first",
     "cores",
 )
-PACKAGES = (
-    "choicelit",
-    "torch",
-    "numpy",
-    "numba",
-    "pandas",
-    "lightgbm",
-    "xlogit",
-    "lincs",
-)
+PACKAGES = ("torch", "numpy", "numba", "pandas", "lightgbm", "xlogit", "lincs")
 RESULTS = Path(__file__).parent / "results"
 
 
-parser = argparse.ArgumentParser(description=__doc__)
+def provenance(name: str) -> dict[str, str]:
+    """Say how, when and on what one table was measured."""
+    facts = {
+        "command": f"python -m benchmarks {name}",
+        "date": datetime.date.today().isoformat(),
+        "machine": machine(),
+        "python": platform.python_version(),
+        "choicelit": cl.__version__,
+    }
+    for package in PACKAGES:
+        for installed in distributions(name=package):
+            facts[package] = installed.version
+    return facts
+
+
+def record(name: str) -> None:
+    """Run one benchmark, and replace its table alone."""
+    table = import_module(f"benchmarks.{name}").run()
+    table.to_csv(RESULTS / f"{name}.csv", index=False, float_format="%.6g")
+    (RESULTS / f"{name}.json").write_text(json.dumps(provenance(name), indent=2) + "\n")
+    shown = table.to_string(index=False, float_format="{:.4g}".format)
+    print(f"\n{name}\n{shown}", flush=True)
+
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(
     "names",
     nargs="*",
@@ -52,25 +68,11 @@ parser.add_argument(
     metavar="name",
     help=f"gpu, or any of {', '.join(NAMES)}",
 )
-warnings.simplefilter("ignore", cl.DataWarning)
-RESULTS.mkdir(exist_ok=True)
-for name in parser.parse_args().names:
+names = parser.parse_args().names
+for name in names:
     if name not in (*NAMES, "gpu"):
         parser.error(f"there is no benchmark {name!r}")
-    table = import_module(f"benchmarks.{name}").run()
-    table.to_csv(RESULTS / f"{name}.csv", index=False, float_format="%.6g")
-    provenance = {
-        "command": f"python -m benchmarks {name}",
-        "machine": machine(),
-        "python": platform.python_version(),
-        **{
-            package: each.version
-            for package in PACKAGES
-            for each in distributions(name=package)
-        },
-    }
-    (RESULTS / f"{name}.json").write_text(json.dumps(provenance, indent=2) + "\n")
-    print(
-        f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}",
-        flush=True,
-    )
+warnings.simplefilter("ignore", cl.DataWarning)
+RESULTS.mkdir(exist_ok=True)
+for name in names:
+    record(name)

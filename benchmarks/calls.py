@@ -1,4 +1,7 @@
-"""The time, the memory and the longest deafness to Ctrl-C of every call in the catalogue, at three sizes. For Linux."""
+"""Time every call in the catalogue, at three sizes. For Linux.
+
+Also measures its memory, and the longest that it is deaf to Ctrl-C.
+"""
 
 import ctypes
 import gc
@@ -27,10 +30,15 @@ def megabytes(field: str) -> float:
 
 
 def measure(call: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
-    """Python hears a timer exactly when it would hear Ctrl-C, so the longest gap between ticks is the longest wait."""
+    """Run a call, and measure it.
+
+    Python hears a timer exactly when it would hear Ctrl-C, so the longest gap between
+    ticks is the longest wait.
+    """
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-    before, ticks = megabytes("VmRSS"), [time.process_time()]
+    before = megabytes("VmRSS")
+    ticks = [time.process_time()]
     signal.signal(signal.SIGALRM, lambda *_: ticks.append(time.process_time()))
     signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
     result, seconds = timed(call)
@@ -45,7 +53,8 @@ def measure(call: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
 
 
 def go_through(family: Callable, size: int) -> list[dict]:
-    rows, result = [], None
+    rows = []
+    result = None
     with tempfile.TemporaryDirectory() as folder, suppress(StopIteration):
         calls = family(size, Path(folder))
         while True:

@@ -40,7 +40,10 @@ def stored(name: str, model: Any, folder: Path) -> Calls:
 
 
 def choice_table(rows: int) -> pd.DataFrame:
-    """Sets of five, with ten features and a pull towards the middle of the first, so that networks have work to do."""
+    """Sets of five, with ten features.
+
+    A pull towards the middle of the first feature gives networks work to do.
+    """
     table = logit_table(rows // 5, 5, 10, seed=9, people=rows // 15).round(4)
     x = table.filter(regex="^x").to_numpy().reshape(-1, 5, 10)
     utility = (
@@ -128,7 +131,8 @@ def reading(rows: int, folder: Path) -> Calls:
     }
     table.rename(columns=names).to_csv(folder / "train.csv", index=False)
     yield named(choice.read_expedia, folder / "train.csv")
-    pages, displays = np.arange(rows // 10), np.arange(rows // 5)
+    pages = np.arange(rows // 10)
+    displays = np.arange(rows // 5)
     outbrain = {
         "clicks_train": {
             "display_id": table["set_id"],
@@ -160,7 +164,8 @@ def reading(rows: int, folder: Path) -> Calls:
 
 
 def choices(rows: int, folder: Path) -> Calls:
-    table, cpu = choice_table(rows), {"device": "cpu"} | SEED
+    table = choice_table(rows)
+    cpu = {"device": "cpu"} | SEED
     data = long(table)
     models = {
         "SDA": choice.SDA(**cpu),
@@ -185,7 +190,8 @@ def choices(rows: int, folder: Path) -> Calls:
             partial(model.predict_proba, data.take([0])),
         )
         yield from stored(name, model, folder)
-    sda, mnl = models["SDA"], models["MNL"]
+    sda = models["SDA"]
+    mnl = models["MNL"]
     yield "SDA.predict", partial(sda.predict, data)
     yield "SDA.mechanism", partial(sda.mechanism, data)
     yield "MNL.summary", mnl.summary
@@ -290,7 +296,8 @@ def sorting(cases: int, folder: Path) -> Calls:
                 partial(learner.predict_proba, criteria[:1]),
             )
         yield from stored(name, learner, folder)
-    sorter, ranker = learners["MRSort"][0], learners["UTA"][0]
+    sorter = learners["MRSort"][0]
+    ranker = learners["UTA"][0]
     yield (
         "MRSort.fit, CSV",
         partial(mcda.MRSort(**SEED).fit, folder / "cases.csv", "grade"),
@@ -315,7 +322,8 @@ def sorting(cases: int, folder: Path) -> Calls:
         "UTADIS.fit, least slack, half the cases",
         partial(mcda.UTADIS(method="slack").fit, V[::2], grade[::2]),
     )
-    few, total = V[: int(cases**0.5)], V.sum(axis=1)[: int(cases**0.5)]
+    few = V[: int(cases**0.5)]
+    total = V.sum(axis=1)[: int(cases**0.5)]
     yield (
         "UTA.robust, the root of the cases",
         partial(mcda.UTA("max").fit(few, total).robust, few, total, V[-8:]),

@@ -42,7 +42,10 @@ def real_data(names: Iterable[str]) -> dict[str, Any]:
 def logit_table(
     sets: int, items: int, features: int, seed: int, people: int = 0
 ) -> pd.DataFrame:
-    """Choices from a logit, in a long table. With `people`, each has a lasting taste for each item."""
+    """Choices from a logit, in a long table.
+
+    With `people`, each has a lasting taste for each item.
+    """
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(sets * items, features))
     set_id, item = np.divmod(np.arange(sets * items), items)

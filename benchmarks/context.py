@@ -1,4 +1,4 @@
-"""How often `context_gain` finds an effect: where one is planted, and where the choices obey IIA."""
+"""How often `context_gain` finds an effect, where one is planted and under IIA."""
 
 from collections.abc import Callable
 from functools import partial
@@ -28,7 +28,7 @@ def chosen_by(
 
 
 def iia(kind: str, sets: int, random_state: int) -> cl.Choices:
-    """Three to six items, whose utility depends on nothing but the item, the chooser and the position."""
+    """Three to six items, whose utility depends on item, chooser and position alone."""
     rng = np.random.default_rng(random_state)
     set_id = np.arange(sets).repeat(rng.integers(3, 7, sets))
     table = pd.DataFrame(rng.normal(size=(len(set_id), 3)), columns=list("abc")).assign(
@@ -42,12 +42,10 @@ def iia(kind: str, sets: int, random_state: int) -> cl.Choices:
         )
     if kind == "top of a sorted list":
         table = table.sort_values(["set_id", "a"], ignore_index=True)
-    a, b, c, place = (
-        table["a"],
-        table["b"],
-        table["c"],
-        table.groupby("set_id").cumcount(),
-    )
+    a = table["a"]
+    b = table["b"]
+    c = table["c"]
+    place = table.groupby("set_id").cumcount()
     if kind == "tastes follow a trait, panel":
         table["person"] = set_id % (sets // 10)
         table["income"] = income = rng.normal(size=sets)[table["person"]]

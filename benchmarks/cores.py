@@ -1,4 +1,7 @@
-"""Seconds on the clock with one core and with two, and no limit set on any library's threads. For Linux."""
+"""Seconds on the clock with one core and with two, on Linux.
+
+No limit is set on any library's threads.
+"""
 
 import json
 import os
@@ -17,10 +20,8 @@ from benchmarks.catalogue import choice_table, long
 
 
 def jobs(scale: int) -> dict[str, Callable[[], Any]]:
-    data, large = (
-        long(choice_table(10_000 * scale)),
-        long(choice_table(200_000 * scale)),
-    )
+    data = long(choice_table(10_000 * scale))
+    large = long(choice_table(200_000 * scale))
     plan = cl.iia.design_survey(range(1000), 30 * scale, random_state=0)
     survey = cl.Survey.from_responses(
         cl.iia.simulate_answers(plan, sigma_p=0.2, random_state=0)
@@ -57,10 +58,13 @@ def measure() -> None:
 
 
 def run() -> pd.DataFrame:
-    command, seconds = (
-        [sys.executable, "-Wignore", "-c", "import benchmarks.cores as c; c.measure()"],
-        {},
-    )
+    command = [
+        sys.executable,
+        "-Wignore",
+        "-c",
+        "import benchmarks.cores as c; c.measure()",
+    ]
+    seconds = {}
     for count, label in {1: "one core", 2: "two cores"}.items():
         confine = partial(
             os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:count]

@@ -1,4 +1,4 @@
-"""What a user waits for first: the import, and each method's first call on small data, each in a new process."""
+"""The import, and each method's first call on small data, each in a new process."""
 
 import os
 import subprocess
@@ -10,8 +10,15 @@ import pandas as pd
 
 CHOICES = "data = cl.datasets.load('travelmode')"
 SURVEY = "data = cl.iia.simulate_survey(10, random_state=0)"
-PEOPLE = "data = cl.Survey.from_responses(cl.iia.simulate_answers(cl.iia.design_survey(range(30), 10)))"
-CARS = "cars = cl.datasets.load('auto_mpg'); X, y = cars.X, cars.y.map(cars.categories.index)"
+PEOPLE = """
+plan = cl.iia.design_survey(range(30), 10)
+data = cl.Survey.from_responses(cl.iia.simulate_answers(plan))
+"""
+CARS = """
+cars = cl.datasets.load('auto_mpg')
+X = cars.X
+y = cars.y.map(cars.categories.index)
+"""
 METHODS = {  # the name in the package, the data, and the call
     "SDA": ("choice.SDA", CHOICES, "it().fit(data).predict_proba(data)"),
     "SDA.paper": ("choice.SDA", CHOICES, "it.paper().fit(data).predict_proba(data)"),
@@ -43,7 +50,7 @@ METHODS = {  # the name in the package, the data, and the call
 
 
 def steps(*statements: str, cache: str = "") -> list[float]:
-    """The seconds on the clock of each statement, in a process that has imported pandas."""
+    """The seconds of each statement, in a process that has imported pandas."""
     timed = "".join(
         f"start = now()\n{statement}\nprint(now() - start)\n"
         for statement in statements

@@ -1,4 +1,7 @@
-"""Training by the clock, on a CUDA GPU and on one thread of the same machine. It needs none of the peers."""
+"""Training by the clock, on a CUDA GPU and on one thread of the same machine.
+
+It needs none of the peers.
+"""
 
 import time
 
@@ -9,6 +12,7 @@ import choicelit as cl
 from benchmarks.common import logit_table
 
 MODELS = {"SDA()": cl.choice.SDA, "SDA.paper()": cl.choice.SDA.paper}
+GPU_EPOCHS = {1024: 6, 32_768: 40}  # timed at each batch size
 
 
 def seconds(model: cl.choice.SDA, train: cl.Choices, valid: cl.Choices) -> float:
@@ -33,7 +37,7 @@ def rates(device: str, sets: int) -> list[dict]:
                 "device": device,
                 "random_state": 0,
             }
-            more = 2 if device == "cpu" else 6 if batch == 1024 else 40
+            more = 2 if device == "cpu" else GPU_EPOCHS[batch]
             _, short, long = (
                 seconds(make(max_epochs=n, **settings), train, valid)
                 for n in (1, 1, 1 + more)

@@ -1,4 +1,4 @@
-"""How often the Hausman-McFadden test rejects at the 5% level, with the calibrated p-value and the textbook's."""
+"""How often the Hausman-McFadden test rejects, calibrated and by the textbook."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,12 @@ RUNS = 1000
 
 
 def trips(sets: int, seed: int, nesting: float = 0.0, repeats: int = 1) -> cl.Choices:
-    """Four modes. `nesting` gives two a shared taste. With `repeats`, a person keeps her whims and is asked alike."""
-    rng, people = np.random.default_rng(seed), sets // repeats
+    """Choices among four modes, of which `nesting` gives two a shared taste.
+
+    With `repeats`, a person keeps her whims and is asked alike.
+    """
+    rng = np.random.default_rng(seed)
+    people = sets // repeats
     x = rng.normal(size=(people, 4, 3)).repeat(repeats, 0) + rng.normal(
         0, 0.3, (sets, 4, 3)
     )
@@ -37,7 +41,8 @@ def run() -> pd.DataFrame:
     designs["true", "100 people, 8 sets each"] = {"sets": 800, "repeats": 8}
     designs["false", "200 sets, nested"] = {"sets": 200, "nesting": 3.0}
     designs["false", "1,000 sets, nested"] = {"sets": 1000, "nesting": 3.0}
-    rows, model = [], cl.choice.MNL(constants=True)
+    rows = []
+    model = cl.choice.MNL(constants=True)
     for (truth, name), design in designs.items():
         p = np.empty((RUNS, 2))
         for seed in range(RUNS):

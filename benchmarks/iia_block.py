@@ -1,4 +1,4 @@
-"""How the time of `posterior` grows with the questions of one block: the median of three surveys."""
+"""How the time of `posterior` grows with one block: the median of three surveys."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,8 @@ import pandas as pd
 import choicelit as cl
 from benchmarks.common import timed
 
-# For each: the items, from the number of questions; the options of a question; and its answers.
+# For each: the items, from the number of questions; the options of a question; and its
+# answers.
 BLOCKS = {
     "30 items, triples, 30 answers each": (lambda questions: 30, 3, 30),
     "an item for every two questions, pairs, 20 answers each": (

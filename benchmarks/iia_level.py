@@ -1,4 +1,7 @@
-"""How often each test rejects at the 5% level, with IIA true and with it false."""
+"""How often each test rejects at the 5% level, on designs unlike the paper's.
+
+The IIA experiments measure that on the paper's own blocks.
+"""
 
 import warnings
 
@@ -12,6 +15,7 @@ RING = [(k, (k + 1) % 12) for k in range(12)]
 TRIPLETS = [
     np.random.default_rng(k).choice(25, 3, replace=False).tolist() for k in range(150)
 ]
+# For each: the number of surveys, and the arguments of `simulate_survey`.
 DESIGNS = {
     "the paper's": (1000, {}),
     "10 answers a question": (1000, {"answers": 10}),
@@ -34,10 +38,13 @@ DESIGNS = {
         500,
         {"blocks": 1, "design": TRIPLETS, "answers": 1, "sigma": 1},
     ),
-    "the paper's, σp = 0.1": (300, {"sigma_p": 0.1}),
-    "the paper's, σp = 0.2": (1000, {"sigma_p": 0.2}),
-    "the paper's, σp = 0.3": (300, {"sigma_p": 0.3}),
 }
+MEASURED_BY_EXPERIMENTS = (
+    "the paper's",
+    "10 answers a question",
+    "100, 5, 5, 5 and 5 answers",
+)
+TESTS = ["exact", "exact, any block", "χ²", "χ², any block"]
 
 
 def p_values(settings: dict, seed: list[int]) -> list[float]:
@@ -54,20 +61,10 @@ def p_values(settings: dict, seed: list[int]) -> list[float]:
 def run() -> pd.DataFrame:
     rows = []
     for number, (name, (runs, settings)) in enumerate(DESIGNS.items()):
-        p = Parallel(-1)(
-            delayed(p_values)(settings, [number, k]) for k in range(runs)
-        )  # nothing here is timed
-        rates = zip(
-            ["exact", "exact, any block", "χ²", "χ², any block"],
-            (np.array(p) <= 0.05).mean(0),
-            strict=True,
-        )
-        rows.append(
-            {
-                "design": name,
-                "IIA": "sigma_p" not in settings,
-                "surveys": runs,
-                **dict(rates),
-            }
-        )
+        if name in MEASURED_BY_EXPERIMENTS:
+            continue
+        jobs = (delayed(p_values)(settings, [number, k]) for k in range(runs))
+        p = np.array(Parallel(-1)(jobs))  # nothing here is timed
+        rates = dict(zip(TESTS, (p <= 0.05).mean(0), strict=True))
+        rows.append({"design": name, "surveys": runs, **rates})
     return pd.DataFrame(rows)

@@ -1,4 +1,4 @@
-"""How often the default test rejects at the 5% level when people give many answers, with IIA true and with it false."""
+"""How often the default test rejects at the 5% level, when people answer often."""
 
 import warnings
 from dataclasses import replace
@@ -37,7 +37,10 @@ def repeated(
 
 
 def with_people(rng, **settings) -> cl.Survey:
-    """A survey of counts, dealt out so that each person gives one answer in each block, or ten in a lone block."""
+    """A survey of counts, dealt out among people.
+
+    Each gives one answer in each block, or ten in a lone block.
+    """
     survey = cl.iia.simulate_survey(**settings, random_state=rng)
     answer = rng.permutation(np.repeat(np.arange(len(survey.count)), survey.count))
     who = (
@@ -59,7 +62,10 @@ def with_people(rng, **settings) -> cl.Survey:
 
 
 def fixed_forms(rng, people=100, targets=40) -> cl.Survey:
-    """Half see abc for every target, and half abd. Each has a taste of +1 or -1 for a, and c and d are equally good."""
+    """Half see abc for every target, and half abd.
+
+    Each has a taste of +1 or -1 for a, and c and d are equally good.
+    """
     scores = (
         rng.normal(size=(targets, 3))
         + np.outer(rng.choice([-1, 1], people), [1, 0, 0])[:, None]
@@ -76,7 +82,10 @@ def fixed_forms(rng, people=100, targets=40) -> cl.Survey:
 
 
 def one_mood(rng, people=30, targets=20) -> cl.Survey:
-    """Each person's answers share most of one random number, across blocks too, and yet each has Luce's shares."""
+    """Answers that are tied across blocks, though each has Luce's shares.
+
+    A person's answers share most of one random number.
+    """
     plan = cl.iia.design_survey(
         range(99), targets, people, per_participant=10**6, repeats=1, random_state=rng
     )
@@ -152,7 +161,6 @@ STUDIES = {
     **{
         f"{name}, with people": ("both", partial(with_people, **settings))
         for name, (_, settings) in DESIGNS.items()
-        if "sigma_p" not in settings
     },
     "19 pairs of questions, with groups of 200 and 30 people": (
         "both",

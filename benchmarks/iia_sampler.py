@@ -1,4 +1,7 @@
-"""Effective draws of σp for each CPU second, beside nutpie on three formulations. Compiling is left out."""
+"""Effective draws of σp for each CPU second, beside nutpie on three formulations.
+
+Compiling is left out.
+"""
 
 import arviz as az
 import numpy as np
@@ -13,13 +16,14 @@ from choicelit.iia.bayes.arrays import PRIORS, Layout
 
 
 def formulation(survey: cl.Survey, centred: bool) -> pm.Model:
-    """The leanest additive model: a flat likelihood, one logarithm a question, and nothing else to store."""
+    """The leanest additive model.
+
+    It has a flat likelihood, one logarithm a question, and nothing else to store.
+    """
     cells = Layout.build(survey, True, PRIORS)
     with pm.Model() as model:
-        sigma, sigma_p = (
-            pm.HalfNormal("sigma", PRIORS[0]),
-            pm.HalfNormal("sigma_p", PRIORS[1]),
-        )
+        sigma = pm.HalfNormal("sigma", PRIORS[0])
+        sigma_p = pm.HalfNormal("sigma_p", PRIORS[1])
         raw = pm.Normal("raw", 0, sigma if centred else 1, shape=len(cells.offered))
         score = (raw if centred else sigma * raw)[cells.item] + sigma_p * pm.Normal(
             "z", shape=len(cells.count)
@@ -63,10 +67,8 @@ def run() -> pd.DataFrame:
             "seconds": seconds,
             "σp": post.summary.loc["sigma_p", "mean"],
         }
-        row["ESS/s"], peers = (
-            az.ess(post.idata.posterior["sigma_p"].to_numpy()) / seconds,
-            [],
-        )
+        row["ESS/s"] = az.ess(post.idata.posterior["sigma_p"].to_numpy()) / seconds
+        peers = []
         for model in (
             formulation(survey, True),
             formulation(survey, False),

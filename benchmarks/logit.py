@@ -1,7 +1,7 @@
 """MNL against xlogit: the median of five fits each.
 
-MNL always gives standard errors. xlogit is timed with its defaults, which take a numerical Hessian for them, and at
-its fastest, with neither.
+MNL always gives standard errors. xlogit is timed with its defaults, which take a
+numerical Hessian for them, and at its fastest, with neither.
 """
 
 from functools import partial
@@ -15,10 +15,8 @@ from benchmarks.common import logit_table, timed
 
 
 def compare(sets: int, items: int, features: int) -> dict[str, float]:
-    table, names = (
-        logit_table(sets, items, features, seed=1),
-        [f"x{j}" for j in range(features)],
-    )
+    table = logit_table(sets, items, features, seed=1)
+    names = [f"x{j}" for j in range(features)]
     arrays = {
         "X": np.ascontiguousarray(table[names]),
         "y": table["chosen"].to_numpy(int),
@@ -34,7 +32,8 @@ def compare(sets: int, items: int, features: int) -> dict[str, float]:
             chosen="chosen",
             features=names,
         )
-        ours, theirs = cl.choice.MNL(), MultinomialLogit()
+        ours = cl.choice.MNL()
+        theirs = MultinomialLogit()
         peer = partial(timed, theirs.fit, **arrays, varnames=names, verbose=0)
         seconds.append(
             [

@@ -1,6 +1,7 @@
-"""`SDA.paper()` against the same model written plainly in eager torch, on padded arrays.
+"""`SDA.paper()` against the same model in plain eager torch, on padded arrays.
 
-Both run a fixed number of epochs with the same optimiser, score the validation sets after each, and keep the best.
+Both run a fixed number of epochs with the same optimiser, score the validation sets
+after each, and keep the best.
 """
 
 import copy
@@ -13,16 +14,16 @@ from torch import Tensor, nn
 import choicelit as cl
 from benchmarks.common import logit_table, timed
 
-ITEMS, FEATURES, EPOCHS = 10, 20, 30
+ITEMS = 10
+FEATURES = 20
+EPOCHS = 30
 
 
 class Plain(nn.Module):
     def __init__(self, dimension: int = 24) -> None:
         super().__init__()
-        self.f, self.kink = (
-            nn.Linear(FEATURES, dimension),
-            nn.Parameter(torch.zeros(())),
-        )
+        self.f = nn.Linear(FEATURES, dimension)
+        self.kink = nn.Parameter(torch.zeros(()))
         nn.init.uniform_(
             self.f.weight, -2 * FEATURES**-0.5, 2 * FEATURES**-0.5
         )  # as in SDA
@@ -61,7 +62,9 @@ def plain_loss(network: Plain, data: cl.Choices) -> float:
 
 def plain_fit(like: cl.choice.SDA, train: cl.Choices, valid: cl.Choices) -> Plain:
     torch.manual_seed(like.random_state)
-    network, (x, y), kept = Plain(), tensors(train), []
+    network = Plain()
+    (x, y) = tensors(train)
+    kept = []
     optimiser = torch.optim.Adam(
         network.parameters(), like.learning_rate, weight_decay=like.weight_decay
     )
@@ -78,10 +81,8 @@ def plain_fit(like: cl.choice.SDA, train: cl.Choices, valid: cl.Choices) -> Plai
 
 def sets_with_context(seed: int) -> cl.Choices:
     """A logit, with a bonus for lying near the set's middle on two of the features."""
-    table, rng = (
-        logit_table(20_000, ITEMS, FEATURES, seed),
-        np.random.default_rng(seed + 1),
-    )
+    table = logit_table(20_000, ITEMS, FEATURES, seed)
+    rng = np.random.default_rng(seed + 1)
     x = table.iloc[:, :FEATURES].to_numpy().reshape(-1, ITEMS, FEATURES)
     utility = x @ rng.normal(0, 0.25, FEATURES) - np.abs(x - x.mean(1, keepdims=True))[
         ..., :2

@@ -1,4 +1,4 @@
-"""Time and peak memory of `SDA()` on large data. Each case runs in a process of its own."""
+"""Time and peak memory of `SDA()` on large data, each case in its own process."""
 
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -11,7 +11,10 @@ from benchmarks.common import logit_table, peak_gigabytes, timed
 
 
 def measure(rows: int, giant: int) -> dict[str, float]:
-    """Sets of ten, of which the first few are merged into one of `giant` items. The DataFrame stays in memory."""
+    """Fit sets of ten, of which the first few are merged into one of `giant` items.
+
+    The DataFrame stays in memory.
+    """
     table = logit_table(rows // 10, 10, 20, seed=3)
     table.loc[: giant - 1, "set_id"] = 0
     table.loc[10 : giant - 1, "chosen"] = False

@@ -1,4 +1,7 @@
-"""Default SDA against LightGBM with set-relative features, and against MNL, on the same splits."""
+"""The time of default SDA beside LightGBM and MNL, and what they lose under IIA.
+
+Their accuracy on real data is the subject of the choice experiments.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -57,10 +60,8 @@ def run() -> pd.DataFrame:
             }
             row = {"data": name, "seed": seed}
             for label, model in models.items():
-                seconds = timed(model.fit, train, valid)[1]
-                row |= {
-                    f"{label} nll": cl.choice.evaluate(model, test)["nll"],
-                    f"{label} s": seconds,
-                }
+                row[f"{label} s"] = timed(model.fit, train, valid)[1]
+                if name not in REAL:
+                    row[f"{label} nll"] = cl.choice.evaluate(model, test)["nll"]
             rows.append(row)
     return pd.DataFrame(rows)

@@ -1,4 +1,7 @@
-"""Default MRSort against lincs. Accuracy on the training cases is given as a share of the true rule's."""
+"""Default MRSort against lincs.
+
+Accuracy on the training cases is given as a share of the true rule's.
+"""
 
 import math
 
@@ -45,7 +48,10 @@ def lincs_cases(
 def lincs_fit(
     X: pd.DataFrame, y: pd.Series, target: int, seed: int
 ) -> tuple[int, float]:
-    """The number of cases that lincs gets right, and its CPU seconds. It stops at `target`, or on its time limit."""
+    """The number of cases that lincs gets right, and its CPU seconds.
+
+    It stops at `target`, or on its time limit.
+    """
     problem, alternatives = lincs_cases(X, y)
     data = lincs.PreprocessedLearningSet(problem, alternatives)
     models = lincs.LearnMrsortByWeightsProfilesBreed.ModelsBeingLearned(data, 9, seed)
@@ -81,7 +87,9 @@ def run() -> pd.DataFrame:
             X, y, truth = cl.mcda.simulate_cases(
                 criteria, categories, cases + 5000, noise=noise, random_state=seed
             )
-            X, y, new = X[:cases], y[:cases], X[cases:]
+            new = X[cases:]
+            X = X[:cases]
+            y = y[:cases]
             attainable = (truth.predict(X) == y).sum()
             model, seconds = timed(cl.mcda.MRSort(random_state=seed).fit, X, y)
             row = {

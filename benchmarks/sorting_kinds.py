@@ -1,4 +1,4 @@
-"""Each kind of rule, learned by its own learner and by plain MR-Sort, and NCS beside lincs's MaxSAT."""
+"""Each kind of rule, by its own learner and by plain MR-Sort; NCS beside lincs."""
 
 from contextlib import suppress
 from multiprocessing import Pool, TimeoutError
@@ -12,7 +12,8 @@ from benchmarks.common import timed
 from benchmarks.sorting import lincs_cases
 
 LINCS_SECONDS = 25
-PROBLEMS = [  # criteria, categories, cases, the rule's kind, noise, problems, and whether lincs runs too
+# Criteria, categories, cases, the kind of rule, noise, problems, whether lincs runs.
+PROBLEMS = [
     (6, 3, 1000, {"k": 2}, 0, 20, False),
     (6, 3, 1000, {"veto": "binary"}, 0, 20, False),
     (6, 3, 1000, {"veto": "coalitional"}, 0, 20, False),
@@ -29,9 +30,8 @@ def maxsat(
     model, seconds = timed(
         lincs.LearnUcncsByMaxSatByCoalitionsUsingEvalmaxsat(problem, cases).perform
     )
-    lincs.classify_alternatives(
-        problem, model, unseen := lincs_cases(new, pd.Series(y.max(), new.index))[1]
-    )
+    _, unseen = lincs_cases(new, pd.Series(y.max(), new.index))
+    lincs.classify_alternatives(problem, model, unseen)
     return np.array([case.category_index for case in unseen.alternatives]), seconds
 
 
@@ -45,7 +45,10 @@ def run() -> pd.DataFrame:
             X, y, truth = cl.mcda.simulate_cases(
                 n, p, m + 5000, **kind, noise=noise, random_state=seed
             )
-            X, y, new, right = X[:m], y[:m], X[m:], truth.predict(X[m:])
+            new = X[m:]
+            right = truth.predict(new)
+            X = X[:m]
+            y = y[:m]
             learner = (
                 cl.mcda.NCS(random_state=0)
                 if "k" in kind
@@ -64,9 +67,8 @@ def run() -> pd.DataFrame:
                 cl.mcda.MRSort(random_state=0).fit(X, y).score(new, right)
             )
             if with_lincs:
-                row["lincs s"] = (
-                    LINCS_SECONDS  # its solver has no time limit, and no answer until it ends
-                )
+                # Its solver has no time limit, and no answer until it ends.
+                row["lincs s"] = LINCS_SECONDS
                 with Pool(1) as pool, suppress(TimeoutError):
                     predicted, row["lincs s"] = pool.apply_async(
                         maxsat, (X, y, new)

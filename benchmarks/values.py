@@ -1,4 +1,4 @@
-"""The value learners on simulated additive data: the curves that they recover, their errors, and their times."""
+"""The value learners on simulated additive data: their curves, errors and times."""
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,8 @@ def recovery(noise: float) -> list[dict]:
                     method=method,
                     ranges=dict.fromkeys(X, (0, 1)),
                 )
-                seconds, t = timed(learner.fit, X, y)[1], np.linspace(0, 1, 101)
+                seconds = timed(learner.fit, X, y)[1]
+                t = np.linspace(0, 1, 101)
                 runs.append(
                     (
                         np.mean(
