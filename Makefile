@@ -10,8 +10,10 @@ export PATH := $(BIN):$(PATH)
 demo: .venv/.package
 	"$(BIN)/python" -m choicelit demo --out "$(OUT)"
 
-test: lint
-	"$(BIN)/pytest"
+# FLAGS=slow adds the slow tests and cells, and installs the peers that some compare with.
+SLOW := $(filter slow,$(FLAGS))
+test: lint $(if $(SLOW),.venv/.bench)
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n auto --dist worksteal $(if $(SLOW),,-m "not slow")
 	$(MAKE) notebooks
 
 lint: .venv/.dev

@@ -1,4 +1,7 @@
-"""Check that every link, image, script and search entry of a built site leads somewhere. Other sites are not tried."""
+"""Check that each link, image, script and search entry of a site leads somewhere.
+
+Links to other sites are not tried.
+"""
 
 import json
 import sys
@@ -8,49 +11,46 @@ from urllib.parse import unquote, urlsplit
 from bs4 import BeautifulSoup
 
 
+def target_of(link_path: str, page: Path, site: Path) -> Path:
+    """Find the file that the path of a link on `page` leads to."""
+    if not link_path:
+        return page
+    start = site if link_path.startswith("/") else page.parent
+    target = start / unquote(link_path).lstrip("/")
+    if target.is_dir():
+        target /= "index.html"
+    return target.resolve()
+
+
 def broken(site: Path) -> list[str]:
-    """Each link that leads to no file, or to no such place in its page."""
+    """List each link that leads to no file, or to no such place in its page."""
     site = site.resolve()
-    pages = {
-        path: BeautifulSoup(path.read_text("utf-8"), "html.parser")
-        for path in site.rglob("*.html")
-    }
-    places = {
-        path: {tag["id"] for tag in page.select("[id]")} | {""}
-        for path, page in pages.items()
-    }
-    links = [
-        (path, tag.get("href", tag.get("src")))
-        for path in pages
-        for tag in pages[path].select("[href], [src]")
-    ]
-    links += [
-        (site / "search.json", entry["href"])
-        for entry in json.loads((site / "search.json").read_text("utf-8"))
-    ]
-    found = []
-    for path, link in links:
-        if (url := urlsplit(link)).scheme or url.netloc:
+    anchors = {}
+    links = []
+    for page in site.rglob("*.html"):
+        document = BeautifulSoup(page.read_text("utf-8"), "html.parser")
+        anchors[page] = {tag["id"] for tag in document.select("[id]")}
+        for tag in document.select("[href], [src]"):
+            links.append((page, tag.get("href", tag.get("src"))))
+    search = site / "search.json"
+    for entry in json.loads(search.read_text("utf-8")):
+        links.append((search, entry["href"]))
+
+    faults = set()
+    for page, link in links:
+        url = urlsplit(link)
+        if url.scheme or url.netloc:
             continue
-        target = (
-            (site if url.path.startswith("/") else path.parent)
-            / unquote(url.path).lstrip("/")
-            if url.path
-            else path
-        )
-        target = (target / "index.html" if target.is_dir() else target).resolve()
-        if (
-            not target.is_file()
-            or target.suffix == ".ipynb"
-            or unquote(url.fragment) not in places.get(target, {""})
-        ):
-            found.append(f"{path.relative_to(site)}: {link}")
-    return sorted(set(found))
+        target = target_of(url.path, page, site)
+        has_file = target.is_file() and target.suffix != ".ipynb"
+        anchor = unquote(url.fragment)
+        has_anchor = not anchor or anchor in anchors.get(target, ())
+        if not (has_file and has_anchor):
+            faults.add(f"{page.relative_to(site)}: {link}")
+    return sorted(faults)
 
 
 if __name__ == "__main__":
-    sys.exit(
-        "\n".join(["Broken links:", *faults])
-        if (faults := broken(Path(sys.argv[1])))
-        else 0
-    )
+    found = broken(Path(sys.argv[1]))
+    if found:
+        sys.exit("\n".join(["Broken links:", *found]))

@@ -21,7 +21,8 @@ def dataset():
         entry = cl.datasets.catalog().loc[name]
         if not entry["on_disk"]:
             pytest.skip(
-                f"needs {', '.join(entry['files'])}: set CHOICELIT_DATA, or run cl.datasets.load({name!r})"
+                f"needs {', '.join(entry['files'])}: set CHOICELIT_DATA, "
+                f"or run cl.datasets.load({name!r})"
             )
         return cl.datasets.load(name)
 
@@ -56,7 +57,7 @@ def long():
 
 @pytest.fixture
 def firms():
-    """120 firms graded by two votes out of three, and the settings that go with them."""
+    """120 firms graded by two votes out of three, and a learner's settings."""
     rng = np.random.default_rng(1)
     X = pd.DataFrame(
         {

@@ -1,4 +1,4 @@
-"""What the site will show: the notebooks' stored outputs, and the check of its links."""
+"""What the site will show: the stored outputs, and the check of its links."""
 
 import json
 import re
@@ -9,7 +9,10 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted((ROOT / "nbs").rglob("*.ipynb"))
-STRAY = r"Warning:|%\||\b(it|task|batch)/s|(?<![\w.])/(home|Users|tmp|root|work)/|site-packages| at 0x"
+STRAY = (
+    r"Warning:|%\||\b(it|task|batch)/s|"
+    r"(?<![\w.])/(home|Users|tmp|root|work)/|site-packages| at 0x"
+)
 
 
 def cells(path):

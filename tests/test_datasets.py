@@ -46,7 +46,8 @@ KINDS = {
 
 @pytest.mark.parametrize("name", cl.datasets.catalog().index)
 def test_everything_in_the_catalog_loads(dataset, name):
-    data, entry = dataset(name), cl.datasets.catalog().loc[name]
+    data = dataset(name)
+    entry = cl.datasets.catalog().loc[name]
     assert type(data).__name__ == KINDS[entry["kind"]] and entry["credit"]
     if name in SIZES:
         assert (

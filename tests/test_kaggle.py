@@ -18,10 +18,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*left out \\d")
 
 @pytest.fixture
 def log():
-    """Search k has 2 + k % 5 hotels and k % 3 clicks. The first click of an even search is a booking."""
+    """Search k has 2 + k % 5 hotels and k % 3 clicks.
+
+    The first click of an even search is a booking.
+    """
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"srch_id": np.arange(1, 61).repeat(2 + np.arange(1, 61) % 5)})
-    k, place = table["srch_id"], table.groupby("srch_id").cumcount()
+    k = table["srch_id"]
+    place = table.groupby("srch_id").cumcount()
     booked = (place == 0) & (k % 3 > 0) & (k % 2 == 0)
     return table.assign(
         prop_id=100 + place,
@@ -117,10 +121,8 @@ def test_a_file_cut_anywhere_in_its_last_line_loses_only_that_search(
     monkeypatch.setattr(
         streams, "_ROWS", rows
     )  # at 231, the last line is a piece by itself
-    text, expected = (
-        log[log["srch_id"] <= 58].to_csv(index=False, na_rep="NULL"),
-        read(log[log["srch_id"] < 58], label="booking"),
-    )
+    text = log[log["srch_id"] <= 58].to_csv(index=False, na_rep="NULL")
+    expected = read(log[log["srch_id"] < 58], label="booking")
     assert text.count("\n") == 233
     for end in range(text.rindex("\n", 0, -1) + 2, len(text) - 1):
         with pytest.warns(cl.DataWarning, match="cut short"):
@@ -167,13 +169,18 @@ def test_the_head_of_the_real_file():
 
 def test_outbrain(tmp_path):
     files = {
-        "clicks_train": "display_id,ad_id,clicked\n1,10,0\n1,11,1\n2,10,1\n2,11,0\n2,12,0\n3,10,0\n3,12,0\n",
-        "events": "display_id,uuid,document_id,timestamp,platform,geo_location\n1,0012,5,0,2,US>CA\n"
+        "clicks_train": "display_id,ad_id,clicked\n"
+        "1,10,0\n1,11,1\n2,10,1\n2,11,0\n2,12,0\n3,10,0\n3,12,0\n",
+        "events": "display_id,uuid,document_id,timestamp,platform,geo_location\n"
+        "1,0012,5,0,2,US>CA\n"
         "2,12e3,6,86400000,\\N,\n3,c,5,9,1,GB\n",
-        "promoted_content": "ad_id,document_id,campaign_id,advertiser_id\n10,7,1,1\n11,8,1,1\n12,9,2,2\n",
-        "documents_meta": "document_id,source_id,publisher_id,publish_time\n5,1,1,\n6,,,\n7,1,1,2016-06-11 04:00:00\n"
+        "promoted_content": "ad_id,document_id,campaign_id,advertiser_id\n"
+        "10,7,1,1\n11,8,1,1\n12,9,2,2\n",
+        "documents_meta": "document_id,source_id,publisher_id,publish_time\n"
+        "5,1,1,\n6,,,\n7,1,1,2016-06-11 04:00:00\n"
         "8,2,1,3015-01-01 00:00:00\n9,,,\n",
-        "documents_topics": "document_id,topic_id,confidence_level\n5,1,0.3\n5,2,0.4\n7,1,0.5\n8,3,0.2\n8,2,0.2\n",
+        "documents_topics": "document_id,topic_id,confidence_level\n"
+        "5,1,0.3\n5,2,0.4\n7,1,0.5\n8,3,0.2\n8,2,0.2\n",
     }
     for name, text in files.items():
         (tmp_path / f"{name}.csv").write_text(text)

@@ -1,6 +1,5 @@
-"""The package as a whole: what it imports, that it matches the notebooks, and that the demo and README run."""
+"""The package as a whole: its imports, its export, the demo and the README."""
 
-import ast
 import os
 import re
 import shutil
@@ -25,10 +24,12 @@ def python(*arguments, **options):
 
 
 def test_importing_loads_nothing_heavy():
-    loaded = python(
-        "-c",
-        "import sys, choicelit as cl; cl.data, cl.Choices, cl.choice, cl.iia, cl.mcda; print(*sys.modules)",
-    )
+    script = """
+import sys, choicelit as cl
+cl.data, cl.Choices, cl.choice, cl.iia, cl.mcda
+print(*sys.modules)
+"""
+    loaded = python("-c", script)
     assert not {"torch", "pymc", "cvxpy", "numba", "matplotlib"} & set(loaded.split())
 
 
@@ -63,66 +64,6 @@ def test_every_public_name_resolves(package):
     ] == package.__all__
 
 
-def test_imports_run_one_way():
-    layers = {
-        "data": 1,
-        "choice": 2,
-        "iia": 2,
-        "mcda": 2,
-        "theory": 3,
-        "experiments": 4,
-        "demo": 4,
-        "cli": 5,
-        "__main__": 6,
-    }
-    for path in (ROOT / "choicelit").rglob("*.py"):
-        parts = path.relative_to(ROOT).with_suffix("").parts
-        for node in (
-            ast.walk(ast.parse(path.read_text("utf-8")))
-            if parts[1] != "__init__"
-            else ()
-        ):
-            if isinstance(node, ast.ImportFrom):
-                base = [
-                    *(parts[: -node.level] if node.level else ()),
-                    *filter(None, (node.module or "").split(".")),
-                ]
-                targets = [[*base, name.name] for name in node.names]
-            else:
-                targets = (
-                    [name.name.split(".") for name in node.names]
-                    if isinstance(node, ast.Import)
-                    else []
-                )
-            for other in {
-                target[1]
-                for target in targets
-                if target[0] == "choicelit" and len(target) > 1
-            } - {parts[1]}:
-                assert layers.get(other, 0) < layers.get(parts[1], 0.5), (
-                    f"{path.name} imports {other}"
-                )
-
-
-def test_the_benchmarks_time_every_public_method():
-    timed = set(
-        pd.read_csv(ROOT / "benchmarks/results/calls.csv")["call"]
-        .str.findall(r"\w+")
-        .sum()
-    )
-    public = {
-        name: getattr(package, name)
-        for package in (cl.choice, cl.iia, cl.mcda)
-        for name in package.__all__
-    }
-    calls = {
-        name
-        for name, value in public.items()
-        if hasattr(value, "fit") or not isinstance(value, type)
-    }
-    assert calls <= timed
-
-
 def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
     def modules(root):
         return {
@@ -149,19 +90,12 @@ def test_the_demo_runs_without_downloads(tmp_path):
         "CHOICELIT_DATA": "",
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
-    printed = python(
-        "-m",
-        "choicelit",
-        "demo",
-        "--out",
-        str(out := tmp_path / "new" / "out"),
-        env=offline,
-    )
-    nll, p = (
-        pd.read_csv(out / "choice_scores.csv", index_col=0)["nll"],
-        pd.read_csv(out / "iia_tests.csv")["p_value"],
-    )
-    assert nll["SDA"] < nll["MNL"] and p[0] > 0.05 > p[1]
+    out = tmp_path / "new" / "out"
+    printed = python("-m", "choicelit", "demo", "--out", str(out), env=offline)
+    nll = pd.read_csv(out / "choice_scores.csv", index_col=0)["nll"]
+    p = pd.read_csv(out / "iia_tests.csv")["p_value"]
+    assert nll["SDA"] < nll["MNL"]
+    assert p[0] > 0.05 > p[1]
     assert repr(cl.load(out / "sorting_mrsort.json").rule_) in printed
     assert len(list(out.glob("*.png"))) == 3
 

@@ -16,7 +16,8 @@ from choicelit import choice, mcda
 
 pytestmark = pytest.mark.filterwarnings("ignore::choicelit.errors.DataWarning")
 few = settings(max_examples=6)
-seeds, factors = st.integers(0, 2**20), st.sampled_from([1e-4, 0.01, 3.7, 1000, 1e6])
+seeds = st.integers(0, 2**20)
+factors = st.sampled_from([1e-4, 0.01, 3.7, 1000, 1e6])
 BRIEF = {"max_epochs": 2, "device": "cpu", "random_state": 0}
 CONVEX = [
     choice.MNL(),
@@ -93,7 +94,8 @@ def reloaded(model):
 def test_choice_probabilities_sum_to_one_whatever_the_order_and_survive_saving(
     model, seed
 ):
-    table, new = offers(seed), offers(seed + 1)
+    table = offers(seed)
+    new = offers(seed + 1)
     kept = copy.deepcopy((table, new, model.get_params()))
     fitted = clone(model).fit(sets(table))
     p = fitted.predict_proba(sets(new))
@@ -144,7 +146,8 @@ def test_a_fit_without_random_draws_does_not_depend_on_row_order_or_labels(model
 @given(seed=seeds, column=st.sampled_from(["c1", "c2", "c3"]), gain=st.floats(0, 3))
 def test_improving_a_criterion_never_lowers_a_category(model, seed, column, gain):
     X, y, directions = graded(seed)
-    kept, new = copy.deepcopy((X, y, directions)), 1.4 * graded(seed + 1)[0] - 0.1
+    kept = copy.deepcopy((X, y, directions))
+    new = 1.4 * graded(seed + 1)[0] - 0.1
     fitted = clone(model).set_params(directions=directions).fit(X, y)
     better = new.assign(
         **{column: new[column] + (gain if directions[column] == "max" else -gain)}
@@ -169,10 +172,8 @@ def test_improving_a_criterion_never_lowers_a_category(model, seed, column, gain
 def test_sorting_does_not_depend_on_units_labels_or_row_order(model, seed, factor):
     X, y, directions = graded(seed)
     plain = clone(model).set_params(directions=directions).fit(X, y).predict(X)
-    other, words = (
-        (X * factor + 5 * factor).add_prefix("new "),
-        np.array(["z", "a", "m"]),
-    )
+    other = (X * factor + 5 * factor).add_prefix("new ")
+    words = np.array(["z", "a", "m"])
     order = np.random.default_rng(seed).permutation(len(y))
     fitted = clone(model).set_params(
         directions=list(directions.values()), categories=list(words)
@@ -190,7 +191,8 @@ def test_a_ranking_does_not_depend_on_units_or_row_order_and_rises_with_each_cri
     marginals, seed, factor
 ):
     X, y, _ = mcda.simulate_values(3, 40, noise=0.05, random_state=seed)
-    kept, fitted = X.copy(), mcda.UTA("max", marginals=marginals).fit(X, y)
+    kept = X.copy()
+    fitted = mcda.UTA("max", marginals=marginals).fit(X, y)
     other = clone(fitted).fit(X[::-1] * factor, np.exp(y[::-1]))
     assert_allclose(other.predict(X * factor), fitted.predict(X), atol=1e-3)
     assert all(
@@ -209,10 +211,10 @@ def test_a_survey_does_not_depend_on_row_order_or_labels(seed):
     other = table.sample(frac=1, random_state=seed).assign(
         item=lambda t: t["item"].map(lambda k: -ord(k))
     )
-    other, kept = (
-        other.assign(target="t" + other["target"].astype("str")).drop(columns="block"),
-        table.copy(),
+    other = other.assign(target="t" + other["target"].astype("str")).drop(
+        columns="block"
     )
+    kept = table.copy()
     first, second = (
         cl.iia.goodness_of_fit(cl.Survey.from_counts(t), random_state=0)
         for t in (table, other)

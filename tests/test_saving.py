@@ -68,10 +68,8 @@ def test_a_sorter_comes_back_whole(firms, tmp_path):
 
 def test_settings_given_as_series_are_read_by_name_and_saved(firms, tmp_path):
     X, y, settings = firms
-    directions, categories = (
-        pd.Series(settings["directions"])[::-1],
-        pd.Series(settings["categories"]),
-    )
+    directions = pd.Series(settings["directions"])[::-1]
+    categories = pd.Series(settings["categories"])
     cl.mcda.MRSort(directions, categories, random_state=0).fit(X, y).save(
         tmp_path / "m.json"
     )
@@ -84,7 +82,8 @@ def test_settings_given_as_series_are_read_by_name_and_saved(firms, tmp_path):
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_every_released_format_still_predicts_the_same(path):
-    model, expected = cl.load(path), pd.read_csv(path.with_suffix(".csv"))["prediction"]
+    model = cl.load(path)
+    expected = pd.read_csv(path.with_suffix(".csv"))["prediction"]
     if path.stem == "mrsort":
         assert (
             model.predict(cl.datasets.load("auto_mpg").X[:40]).tolist()
@@ -198,7 +197,8 @@ def test_a_damaged_number_is_refused_or_harmless(path, damage, tmp_path):
         else cl.datasets.load("modecanada").take(range(100, 115))
     )
     for part, key in places[:: 1 + len(places) // 80]:
-        kept, part[key] = part[key], damage
+        kept = part[key]
+        part[key] = damage
         (tmp_path / "m.json").write_text(json.dumps(document))
         part[key] = kept
         try:

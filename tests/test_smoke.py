@@ -1,4 +1,7 @@
-"""One call into each library that we depend on. CI also runs this on their lowest and newest versions."""
+"""One call into each library that we depend on.
+
+CI also runs this on their lowest and newest versions.
+"""
 
 import numpy as np
 import pytest

@@ -62,7 +62,7 @@ def test_the_proofs_agree_with_the_census_on_four_criteria():
 
 
 def test_a_rule_that_no_two_coalitions_refute():
-    """Taylor and Zwicker's magic square: the rows win and the columns lose, though all have the same weight."""
+    """Taylor and Zwicker's magic square: rows win, and columns as heavy lose."""
     square = np.array([[4, 3, 8], [9, 5, 1], [2, 7, 6]])
     family = [
         c
@@ -139,10 +139,8 @@ def test_the_nearest_rule_is_the_optimum_of_the_thesis_program():
 @given(st.integers(0, 10**6), st.integers(0, 3), st.integers(1, 7))
 def test_the_construction_picks_each_regions_best_item(seed, k, levels):
     rng = np.random.default_rng(seed)
-    scores, gates = (
-        rng.integers(levels, size=(k + 1, 7)) / 3,
-        rng.integers(-1, 4, (k, 7)),
-    )
+    scores = rng.integers(levels, size=(k + 1, 7)) / 3
+    gates = rng.integers(-1, 4, (k, 7))
     z = theory.build_aggregator(scores, gates)
     for items in map(list, coalitions(range(7))[1:]):
         f = scores[
@@ -162,10 +160,8 @@ def test_the_construction_picks_each_regions_best_item(seed, k, levels):
 @pytest.mark.parametrize("kind", ["weights", "representations"])
 def test_the_complexity_search_finds_what_a_grid_does(kind):
     rng = np.random.default_rng(0)  # the same draws as inside
-    x, signs = (
-        rng.choice([-1.0, 1.0], (3 * 60, 2)).reshape(60, 3, 2),
-        rng.choice([-1.0, 1.0], (60, 16)),
-    )
+    x = rng.choice([-1.0, 1.0], (3 * 60, 2)).reshape(60, 3, 2)
+    signs = rng.choice([-1.0, 1.0], (60, 16))
     z = (
         x
         @ np.array(
@@ -181,10 +177,8 @@ def test_the_complexity_search_finds_what_a_grid_does(kind):
         if kind == "weights"
         else np.tanh(z[:, 0] - z.mean(1))
     )
-    best, found = (
-        (signs.T @ g / 60).max(1),
-        theory.rademacher_complexity(kind, 60, 2, 1, random_state=0),
-    )
+    best = (signs.T @ g / 60).max(1)
+    found = theory.rademacher_complexity(kind, 60, 2, 1, random_state=0)
     assert (found < best + 1e-3).all() and found.mean() > 0.98 * best.mean()
 
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import threading
 import time
 
@@ -17,12 +18,9 @@ from choicelit.choice.logit import newton
 
 def test_results_are_the_same_on_any_number_of_threads(monkeypatch, table, long):
     plan = cl.iia.design_survey(range(100), 20, random_state=0)
-    survey, found = (
-        cl.Survey.from_responses(
-            cl.iia.simulate_answers(plan, sigma_p=0.5, random_state=0)
-        ),
-        [],
-    )
+    answers = cl.iia.simulate_answers(plan, sigma_p=0.5, random_state=0)
+    survey = cl.Survey.from_responses(answers)
+    found = []
     whole = cl.choice.MNL(covariance="robust").fit(long(table)).summary()
     monkeypatch.setattr(newton, "_PIECE", 500)
     for count in (1, 3):
@@ -48,14 +46,32 @@ def test_parallel_work_inside_parallel_work_gets_one_thread(monkeypatch):
     assert threads.thread_count() == 8
 
 
-# Each would run for minutes, or fill its time limit. The first call is small, and compiles.
+# With a large `n`, each would run for minutes or fill its time limit. It is first run
+# with a small one, to compile.
 LONG = {
-    "SDA": "cl.choice.SDA(max_epochs=n, patience=n).fit(cl.datasets.load('swissmetro'))",
-    "exact test": "cl.iia.goodness_of_fit(cl.iia.simulate_survey(4, design=[range(99), range(98)]), draws=999 * n)",
-    "posterior": "cl.iia.posterior(cl.iia.simulate_survey(min(n + 9, 1000)), draws=250 + n)",
-    "MRSort": "cl.mcda.MRSort(patience=n).fit(*cl.mcda.simulate_cases(9, 3, 99 + n, noise=0.2)[:2])",
-    "MIP": "cl.mcda.MRSort(method='mip', time_limit=n / 9).fit(*cl.mcda.simulate_cases(5, 3, 300, noise=0.2)[:2])",
-    "SDP": "cl.mcda.UTA(marginals='spline', method='uta').fit(*cl.mcda.simulate_values(9, 9 + n // 2, noise=0.1)[:2])",
+    "SDA": """
+data = cl.datasets.load("swissmetro")
+cl.choice.SDA(max_epochs=n, patience=n).fit(data)
+""",
+    "exact test": """
+survey = cl.iia.simulate_survey(4, design=[range(99), range(98)])
+cl.iia.goodness_of_fit(survey, draws=999 * n)
+""",
+    "posterior": """
+cl.iia.posterior(cl.iia.simulate_survey(min(n + 9, 1000)), draws=250 + n)
+""",
+    "MRSort": """
+X, y, _ = cl.mcda.simulate_cases(9, 3, 99 + n, noise=0.2)
+cl.mcda.MRSort(patience=n).fit(X, y)
+""",
+    "MIP": """
+X, y, _ = cl.mcda.simulate_cases(5, 3, 300, noise=0.2)
+cl.mcda.MRSort(method="mip", time_limit=n / 9).fit(X, y)
+""",
+    "SDP": """
+X, y, _ = cl.mcda.simulate_values(9, 9 + n // 2, noise=0.1)
+cl.mcda.UTA(marginals="spline", method="uta").fit(X, y)
+""",
 }
 
 
@@ -66,7 +82,7 @@ import signal, choicelit as cl
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for n in (1, 30_000):
     print(flush=True)
-    {LONG[name]}
+{textwrap.indent(LONG[name], "    ")}
 """
     options = {
         "stdout": subprocess.PIPE,
