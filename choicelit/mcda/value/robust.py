@@ -6,8 +6,10 @@
 __all__ = ['MAX_EXAMPLES', 'MAX_ASKED', 'Preferences', 'Compatible']
 
 # %% ../../../nbs/mcda/value/robust.ipynb #cf6a9cdf
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -15,120 +17,204 @@ import pandas as pd
 
 from ...display import Result, progress
 from ...errors import DataError
-from .marginals import Basis
+from .marginals import Basis, joint_design
 from .programs import STRICT, Program, solve
 from .statements import Statements
 
 # %% ../../../nbs/mcda/value/robust.ipynb #baafc430
-MAX_EXAMPLES, MAX_ASKED = 300, 60
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Preferences(Result):
-    """Whether the row's case is at least as good as the column's: under every compatible function, and under some."""
+    """What the examples settle about pairs of cases, as `UTA.robust` finds it.
+
+    A value function is compatible if it agrees with every example.
+
+    Attributes
+    ----------
+    necessary : DataFrame of bool, of shape (cases, cases)
+        Whether the row's case is at least as good as the column's under every
+        compatible function.
+    possible : DataFrame of bool, of shape (cases, cases)
+        Whether it is so under some compatible function.
+
+    References
+    ----------
+    Greco, Mousseau and Słowiński (2008).
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> X = [[2, 0], [0, 2], [1, 1]]
+    >>> ranker = cl.mcda.UTA("max").fit_pairs(X, [(0, 1)])
+    >>> preferences = ranker.robust(X, pairs=[(0, 1)])
+    >>> preferences.describe()
+    'The examples settle 1 of 3 pairs. Is the row at least as good as the column?'
+    >>> preferences.to_frame()
+            0       1       2
+    0  always  always   maybe
+    1   never  always   maybe
+    2   maybe   maybe  always
+    """
 
     necessary: pd.DataFrame
     possible: pd.DataFrame
 
     def describe(self) -> str:
-        """How much is settled."""
-        sure, n = self.necessary.to_numpy(), len(self.necessary)
+        """Say how much is settled.
+
+        Returns
+        -------
+        str
+            The number of pairs with a necessary preference one way or the other.
+        """
+        necessary = self.necessary.to_numpy()
+        n_settled = np.triu(necessary | necessary.T, 1).sum()
+        n_pairs = math.comb(len(necessary), 2)
         return (
-            f"The examples settle {np.triu(sure | sure.T, 1).sum():,} of {n * (n - 1) // 2:,} pairs. Is the row at "
+            f"The examples settle {n_settled:,} of {n_pairs:,} pairs. Is the row at "
             "least as good as the column?"
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """`always`, `maybe` or `never` for each pair."""
-        return self.possible.map({True: "maybe", False: "never"}.get).mask(
-            self.necessary.to_numpy(), "always"
-        )
+        """Say whether each case is at least as good as each other.
+
+        Returns
+        -------
+        DataFrame of shape (cases, cases)
+            `"always"`, `"maybe"` or `"never"`, for the row against the column.
+        """
+        words = self.possible.map({True: "maybe", False: "never"}.get)
+        return words.mask(self.necessary.to_numpy(), "always")
+
+# %% ../../../nbs/mcda/value/robust.ipynb #58b428d0
+MAX_EXAMPLES = 300
+MAX_ASKED = 60
+_MOST_SHORTFALL = 1e-4  # by which a lead may miss 0 and still count as a tie
+_ROUNDING = 1e-15
 
 
 class Compatible:
-    """The functions that agree with what was `said`. `x` is (criteria, cases) on the unit scale, new cases last."""
+    """The value functions that agree with some statements, and what they allow.
+
+    Parameters
+    ----------
+    x : ndarray of shape (criteria, cases)
+        The examples and then the cases to ask about, scaled to run from 0 to 1.
+    statements : Statements
+        What the examples say.
+    bases : sequence of Basis, optional
+        The curves to consider. By default all monotone ones.
+    whole_line : bool, default False
+        Whether the curves must rise outside their ranges too.
+    """
 
     def __init__(
         self,
         x: np.ndarray,
-        said: Statements,
-        bases: Sequence[Basis] | None,
-        whole_line: bool,
+        statements: Statements,
+        bases: Sequence[Basis] | None = None,
+        whole_line: bool = False,
     ) -> None:
-        if said.cases > MAX_EXAMPLES or x.shape[1] - said.cases > MAX_ASKED:
+        n_examples = statements.n_cases
+        n_asked = x.shape[1] - n_examples
+        if n_examples > MAX_EXAMPLES or n_asked > MAX_ASKED:
             raise DataError(
-                f"Robust conclusions take up to {MAX_EXAMPLES} examples and {MAX_ASKED} cases to ask about, not "
-                f"{said.cases:,} and {x.shape[1] - said.cases:,}. Pass fewer as new=, or use a sample."
+                f"Robust conclusions take up to {MAX_EXAMPLES} examples and "
+                f"{MAX_ASKED} cases to ask about, not {n_examples:,} and {n_asked:,}. "
+                "Pass fewer as new=, or use a sample."
             )
-        bases = bases or [Basis(1, 0, np.unique(np.r_[0, row, 1])) for row in x]
-        design = np.hstack(
-            [basis.design(row) for basis, row in zip(bases, x, strict=True)]
-        )
-        self.program = program = Program(
-            bases, said.extend(design[: said.cases]), said, whole_line
-        )
-        self.new = np.pad(design[said.cases :], ((0, 0), (said.thresholds, 0)))
-        self.found = program.widest_margin()[None]
-        # A tie is asked for as a lead that may be a little short, since the solver needs room inside the constraints.
-        self.little = min(program.leads.value[~program.tied].min() / 10, 1e-4)
-        self.margin, self.row, self.short = (
-            cp.Variable(),
-            cp.Parameter(self.new.shape[1]),
-            cp.Parameter(),
-        )
-        asked = self.row @ program.theta >= self.margin - self.short
-        self.problem = cp.Problem(
-            cp.Maximize(self.margin),
-            [*program.holding(program.leads, self.margin), asked],
-        )
+        if bases is None:
+            bases = [Basis(1, 0, np.unique(np.r_[0, row, 1])) for row in x]
+        design = joint_design(bases, x)
+        examples = statements.extend(design[:n_examples])
+        program = Program(bases, examples, statements, whole_line)
+        self._program = program
+        self._n_thresholds = statements.n_thresholds
+        # Each row takes the unknowns to the value of one of the cases to ask about.
+        self._asked = np.pad(design[n_examples:], ((0, 0), (self._n_thresholds, 0)))
+        # Each row holds the unknowns of a compatible function that has been found.
+        self._found = program.widest_margin()[None]
 
-    def allows(self, row: np.ndarray, strictly: bool) -> bool:
-        """Whether `row @ theta` is positive, or at least not negative, for some compatible function."""
-        if (self.found @ row).max() > (10 * STRICT if strictly else -1e-15):
+        # A tie is asked for as a lead that may be a little short, since the solver
+        # needs room inside the constraints.
+        widest_margin = program.leads.value[~program.tied].min()
+        self._tie_shortfall = min(widest_margin / 10, _MOST_SHORTFALL)
+
+        # One problem, compiled once, puts every question through its parameters.
+        self._margin: Any = cp.Variable()
+        self._question = cp.Parameter(design.shape[1] + self._n_thresholds)
+        self._shortfall = cp.Parameter()
+        constraints = program.holding(program.leads, self._margin)
+        answer = self._question @ program.theta
+        constraints.append(answer >= self._margin - self._shortfall)
+        self._problem = cp.Problem(cp.Maximize(self._margin), constraints)
+
+    def _allows(self, row: np.ndarray, strictly: bool) -> bool:
+        """Tell whether `row @ theta` is positive for some compatible function.
+
+        Unless `strictly`, 0 is enough.
+        """
+        if strictly:
+            sure_lead = 10 * STRICT
+            shortfall = 0.0
+            needed_margin = STRICT
+        else:
+            sure_lead = -_ROUNDING
+            shortfall = self._tie_shortfall
+            needed_margin = shortfall - STRICT
+        if (self._found @ row).max() > sure_lead:
             return True
-        self.row.value, self.short.value = row, 0 if strictly else self.little
-        solve(self.problem)
-        if allowed := bool(
-            np.array(self.margin.value) > (STRICT if strictly else self.little - STRICT)
-        ):
-            self.found = np.vstack([self.found, np.array(self.program.theta.value)])
+        self._question.value = row
+        self._shortfall.value = shortfall
+        solve(self._problem)
+        allowed = bool(self._margin.value > needed_margin)
+        if allowed:
+            self._found = np.vstack([self._found, self._program.solution()])
         return allowed
 
+    def _neighbours_first(self) -> list[tuple[int, ...]]:
+        """List the ordered pairs of cases, by how far apart one function ranks them."""
+        rank = np.argsort(np.argsort(self._asked @ self._found[0]))
+        pairs = np.ndindex(len(rank), len(rank))
+        return sorted(pairs, key=lambda pair: abs(rank[pair[0]] - rank[pair[1]]))
+
     def preferences(self, names: pd.Index) -> Preferences:
-        """Among the new cases."""
-        n = len(self.new)
-        necessary, never = np.eye(n, dtype=bool), np.zeros((n, n), bool)
-        rank = np.argsort(np.argsort(self.new @ self.found[0]))
-        pairs = sorted(
-            np.ndindex(n, n), key=lambda pair: abs(rank[pair[0]] - rank[pair[1]])
-        )
+        """Find the necessary and the possible preferences among the cases asked about.
+
+        Both relations are transitive, so near pairs settle most of the far ones.
+        """
+        necessary = np.eye(len(names), dtype=bool)
+        never = np.zeros_like(necessary)
+        pairs = self._neighbours_first()
         with progress("Comparing", len(pairs), "pair") as bar:
-            for a, b in pairs:  # neighbours first, since both relations are transitive
-                row = self.new[b] - self.new[a]
-                necessary[a, b] = (
-                    necessary[a] & necessary[:, b]
-                ).any() or not self.allows(row, True)
+            for a, b in pairs:
+                b_over_a = self._asked[b] - self._asked[a]
+                implied = (necessary[a] & necessary[:, b]).any()
+                necessary[a, b] = implied or not self._allows(b_over_a, strictly=True)
                 if necessary[a, b]:
-                    implied = (necessary[a] & never[b]).any() or (
-                        never[:, a] & necessary[:, b]
-                    ).any()
-                    never[b, a] = implied or not self.allows(row, False)
+                    # A case between the two may be strictly above b, or below a.
+                    above_b = necessary[a] & never[b]
+                    below_a = never[:, a] & necessary[:, b]
+                    implied = above_b.any() or below_a.any()
+                    never[b, a] = implied or not self._allows(b_over_a, strictly=False)
                 bar.update()
         return Preferences(
-            pd.DataFrame(necessary, names, names), pd.DataFrame(~never, names, names)
+            necessary=pd.DataFrame(necessary, names, names),
+            possible=pd.DataFrame(~never, names, names),
         )
 
     def categories(self) -> tuple[np.ndarray, np.ndarray]:
-        """The lowest and the highest position that each new case can have."""
-        thresholds, ends = np.eye(self.new.shape[1])[: self.program.said.thresholds], []
-        with progress("Sorting", len(self.new), "case") as bar:
-            for row in self.new:
-                ends.append(
-                    [
-                        sum(not self.allows(t - row, True) for t in thresholds),
-                        sum(self.allows(row - t, True) for t in thresholds),
-                    ]
-                )
+        """Find the lowest and the highest category of each case asked about."""
+        n_asked, n_unknowns = self._asked.shape
+        thresholds = np.eye(self._n_thresholds, n_unknowns)
+        lowest = np.zeros(n_asked, int)
+        highest = np.zeros(n_asked, int)
+        with progress("Sorting", n_asked, "case") as bar:
+            for case, value in enumerate(self._asked):
+                for threshold in thresholds:
+                    if not self._allows(threshold - value, strictly=True):
+                        lowest[case] += 1
+                for threshold in thresholds:
+                    if self._allows(value - threshold, strictly=True):
+                        highest[case] += 1
                 bar.update()
-        lowest, highest = np.transpose(ends)
         return lowest, highest

@@ -9,7 +9,8 @@ __all__ = ['Statements']
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,17 +19,103 @@ from scipy import sparse
 from ...data.read.cells import match
 from ...data.read.columns import to_pandas
 from ...errors import DataError, first_few
+from ...ragged import offsets_of
 
 # %% ../../../nbs/mcda/value/statements.ipynb #5cea4f77
+def _ranking_pairs(level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the better and the worse case of each pair. The neighbours come first.
+
+    The cases that share a level have a seat each, and a case is paired with the one
+    in its own seat at the other level. Seats wrap round if that level has fewer.
+    """
+    order = np.argsort(level, kind="stable")
+    sizes = np.bincount(level)
+    starts = offsets_of(sizes)
+    own_level = level[order]
+    seat = np.arange(len(level)) - starts[own_level]
+    top = len(sizes) - 1
+
+    def partners(other_level: np.ndarray, seat: np.ndarray) -> np.ndarray:
+        """Give the case in each `seat` of each `other_level`."""
+        return order[starts[other_level] + seat % sizes[other_level]]
+
+    better = [order[1:]]
+    worse = [order[:-1]]
+    for power in range(max(top, 1).bit_length()):
+        reach = 2**power
+        above = own_level + reach
+        looks_up = above <= top
+        if reach == 1:
+            looks_up &= seat > 0  # the chain of neighbours stands for the first seat
+        better.append(partners(above[looks_up], seat[looks_up]))
+        worse.append(order[looks_up])
+
+        # Look down only from the seats that no lower case has looked up to.
+        below = own_level - reach
+        looks_down = (below >= 0) & (seat >= sizes[below.clip(0)])
+        better.append(order[looks_down])
+        worse.append(partners(below[looks_down], seat[looks_down]))
+    return np.concatenate(better), np.concatenate(worse)
+
+# %% ../../../nbs/mcda/value/statements.ipynb #09c977c0
+def _listed(pairs: Any) -> list[Any]:
+    """List the pairs of an iterable, or the rows of a table."""
+    pairs = to_pandas(pairs)
+    if isinstance(pairs, pd.DataFrame):
+        return list(pairs.itertuples(index=False))
+    return list(pairs)
+
+
+def _is_pair(pair: Any) -> bool:
+    """Tell whether this is a sequence of two things."""
+    return pd.api.types.is_list_like(pair) and len(pair) == 2
+
+
+def _are_positions(labels: list[Any], names: pd.Index) -> bool:
+    """Tell whether the `labels` are all whole numbers, and the `names` hold none."""
+    if names.dtype.kind in "iuf" or names.inferred_type == "mixed-integer":
+        return False
+    return all(isinstance(label, int | np.integer) for label in labels)
+
+
+def _find_cases(labels: list[Any], names: pd.Index) -> np.ndarray:
+    """Give the position of each of the `labels` among the cases' `names`."""
+    if not names.is_unique:
+        repeated = first_few(names[names.duplicated()])
+        raise DataError(f"Pairs name cases, but several are called {repeated}.")
+    positions = match(labels, names)
+    unknown = [labels[k] for k in np.flatnonzero(positions < 0)]
+    if unknown:
+        raise DataError(
+            f"There is no case {first_few(dict.fromkeys(unknown))}. The cases are "
+            f"{first_few(names)}."
+        )
+    return positions
+
+# %% ../../../nbs/mcda/value/statements.ipynb #89ef002d
+_MOST_WEIGHT = 4  # for one statement, however many levels it spans
+
+
 @dataclass(frozen=True, eq=False)
 class Statements:
-    """Each says that `better` exceeds `worse`, or equals it if `tied`. The `thresholds` are numbered after the `cases`.
+    """Statements that one value exceeds another, or equals it.
 
-    The `essential` ones imply the rest, which help only when some are wrong. A ranking also keeps each case's `level`.
+    Attributes
+    ----------
+    n_cases, n_thresholds : int
+        The cases are numbered from 0, and the thresholds after them.
+    better, worse : ndarray of shape (statements,)
+        The case or threshold on each side of a statement.
+    tied : ndarray of shape (statements,)
+        Whether the two sides are said to be equal.
+    essential : ndarray of shape (statements,)
+        Marks statements that imply the rest. Those help only when some are wrong.
+    level : ndarray of shape (cases,), optional
+        For a ranking, each case's level, counted from 0 for the worst.
     """
 
-    cases: int
-    thresholds: int
+    n_cases: int
+    n_thresholds: int
     better: np.ndarray
     worse: np.ndarray
     tied: np.ndarray
@@ -36,116 +123,92 @@ class Statements:
     level: np.ndarray | None = None
 
     @classmethod
-    def of_grades(cls, grades: np.ndarray, thresholds: int) -> Self:
-        """Each case against each threshold."""
-        m = len(grades)
-        h, case = np.divmod(np.arange(m * thresholds), m)
-        ends, above = np.array([case, m + h]), grades[case] > h
-        essential = (grades[case] == h) | (grades[case] == h + 1)
-        better, worse = np.where(above, ends, ends[::-1])
-        return cls(m, thresholds, better, worse, np.zeros(len(h), bool), essential)
+    def of_grades(cls, grades: np.ndarray, n_thresholds: int) -> Self:
+        """Set each case against each threshold. The `grades` count from 0."""
+        n_cases = len(grades)
+        boundary, case = np.divmod(np.arange(n_cases * n_thresholds), n_cases)
+        threshold = n_cases + boundary
+        grade = grades[case]
+        above = grade > boundary
+        return cls(
+            n_cases=n_cases,
+            n_thresholds=n_thresholds,
+            better=np.where(above, case, threshold),
+            worse=np.where(above, threshold, case),
+            tied=np.zeros(len(case), bool),
+            essential=(grade == boundary) | (grade == boundary + 1),
+        )
 
     @classmethod
     def of_ranking(cls, level: np.ndarray) -> Self:
-        """Each case against its neighbour, and against cases 2, 4, 8, ... levels away. Levels count from 0."""
-        order, sizes = np.argsort(level, kind="stable"), np.bincount(level)
-        first, sorted_level = sizes.cumsum() - sizes, level[order]
-        seat, reaches = (
-            np.arange(len(level)) - first[sorted_level],
-            2 ** np.arange(max(len(sizes) - 1, 1).bit_length()),
-        )
-        parts = [(order[1:], order[:-1])]
-        for reach in reaches.tolist():
-            for other, up in (
-                (sorted_level + reach, True),
-                (sorted_level - reach, False),
-            ):
-                there = other.clip(0, len(sizes) - 1)
-                # Look down only for the seats that no lower case has looked up to.
-                keep = (there == other) & (
-                    (reach > 1) | (seat > 0) if up else seat >= sizes[there]
-                )
-                pair = order[(first[there] + seat % sizes[there])[keep]], order[keep]
-                parts.append(pair if up else pair[::-1])
-        better, worse = np.hstack([np.array(part) for part in parts])
-        essential = np.arange(len(better)) < len(level) - 1
+        """Set each case against its neighbour, and cases 2, 4, 8, ... levels away."""
+        better, worse = _ranking_pairs(level)
         return cls(
-            len(level),
-            0,
-            better,
-            worse,
-            level[better] == level[worse],
-            essential,
-            level,
+            n_cases=len(level),
+            n_thresholds=0,
+            better=better,
+            worse=worse,
+            tied=level[better] == level[worse],
+            essential=np.arange(len(better)) < len(level) - 1,
+            level=level,
         )
 
     @classmethod
     def of_pairs(cls, names: pd.Index, pairs: Iterable, ties: Iterable = ()) -> Self:
-        """Pairs of cases by their `names`, or by position if the names are not numbers."""
-        given = map(to_pandas, (pairs, ties))
-        strict, equal = (
-            list(x.itertuples(index=False) if isinstance(x, pd.DataFrame) else x)
-            for x in given
-        )
-        if not strict or any(
-            not pd.api.types.is_list_like(pair) or len(pair) != 2
-            for pair in strict + equal
-        ):
+        """Read pairs of cases by their `names`, or by position if none is a number."""
+        strict = _listed(pairs)
+        given = strict + _listed(ties)
+        if not strict or not all(map(_is_pair, given)):
             raise DataError(
                 "Give at least one preference, in a list of (better, worse) pairs."
             )
-        labels = [label for pair in strict + equal for label in pair]
-        if (
-            names.dtype.kind not in "iuf"
-            and all(isinstance(x, int | np.integer) for x in labels)
-            and names.inferred_type != "mixed-integer"
-        ):
+        labels = list(chain.from_iterable(given))
+        if _are_positions(labels, names):
             names = pd.RangeIndex(len(names))
-        if not names.is_unique:
+        better, worse = _find_cases(labels, names).reshape(-1, 2).T
+        tied = np.arange(len(given)) >= len(strict)
+        circular = (better == worse) & ~tied
+        if circular.any():
             raise DataError(
-                f"Pairs name cases, but several are called {first_few(names[names.duplicated()])}."
+                f"Case {first_few(names[better[circular]])} is preferred to itself."
             )
-        if ((found := match(labels, names)) < 0).any():
-            unknown = dict.fromkeys(
-                label
-                for label, position in zip(labels, found, strict=True)
-                if position < 0
-            )
-            raise DataError(
-                f"There is no case {first_few(unknown)}. The cases are {first_few(names)}."
-            )
-        better, worse = found.reshape(-1, 2).T
-        tied = np.arange(len(better)) >= len(strict)
-        if (itself := (better == worse) & ~tied).any():
-            raise DataError(
-                f"Case {first_few(names[better[itself]])} is preferred to itself."
-            )
-        return cls(len(names), 0, better, worse, tied, np.ones(len(tied), bool))
-
-    def weights(self, values: np.ndarray) -> np.ndarray:
-        """What each statement counts for, given the cases' fitted values.
-
-        A ranking's statements are not independent. Each stands for as many pairs as it spans levels, and if the fit
-        misplaces a case by K levels on average, it takes about K pairs to make one observation. A level
-        with many cases is a coarse grade more than a statement of indifference, so its ties count as one in all.
-        """
-        if self.level is None:
-            return np.ones(len(self.tied))
-        blur = 1 + np.abs(np.sort(self.level) - self.level[np.argsort(values)]).mean()
-        tie = 1 / np.bincount(self.level)[self.level[self.better]]
-        return (
-            np.where(self.tied, tie, self.level[self.better] - self.level[self.worse])
-            / blur
-        ).clip(None, 4)
+        essential = np.ones(len(given), bool)
+        return cls(len(names), 0, better, worse, tied, essential)
 
     @cached_property
     def differences(self) -> sparse.csr_array:
         """The matrix that takes values and thresholds to each statement's lead."""
-        eye = sparse.eye_array(self.cases + self.thresholds, format="csr")
-        return eye[self.better] - eye[self.worse]
+        identity = sparse.eye_array(self.n_cases + self.n_thresholds, format="csr")
+        return identity[self.better] - identity[self.worse]
+
+    def net_wins(self) -> np.ndarray:
+        """Give each case's wins less its losses, over 1 + its number of statements."""
+        balance = ~self.tied @ self.differences
+        return balance / (abs(self.differences).sum(0) + 1)
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        """Give what each statement counts for, given the cases' fitted `values`.
+
+        A ranking's statements are not independent. Each stands for as many pairs as
+        it spans levels, and if the fit misplaces a case by K levels on average, it
+        takes about K pairs to make one observation. A level with many cases is a
+        coarse grade more than a statement of indifference, so its ties count as one
+        in all.
+        """
+        level = self.level
+        if level is None:
+            return np.ones(len(self.tied))
+        misplacement = np.abs(np.sort(level) - level[np.argsort(values)]).mean()
+        share_of_tie = 1 / np.bincount(level)[level[self.better]]
+        levels_spanned = level[self.better] - level[self.worse]
+        pairs = np.where(self.tied, share_of_tie, levels_spanned)
+        return (pairs / (1 + misplacement)).clip(None, _MOST_WEIGHT)
 
     def extend(self, design: np.ndarray) -> np.ndarray:
-        """From a matrix that gives the cases' values, one that takes the thresholds first and gives them last."""
-        extended = np.pad(design, ((0, self.thresholds), (self.thresholds, 0)))
-        extended[self.cases :, : self.thresholds] = np.eye(self.thresholds)
+        """Add the thresholds to a `design`, which takes unknowns to the cases' values.
+
+        They become the first unknowns, and the last rows.
+        """
+        extended = np.pad(design, ((0, self.n_thresholds), (self.n_thresholds, 0)))
+        extended[self.n_cases :, : self.n_thresholds] = np.eye(self.n_thresholds)
         return extended

@@ -1,0 +1,1 @@
+"""Reading tables of cases, their criteria and their grades."""
