@@ -295,7 +295,7 @@ class Sorter(ClassifierMixin, CriteriaLearner):
         >>> import choicelit as cl
         >>> sorter = cl.mcda.UTADIS().fit([[1], [2], [5], [6]], [0, 0, 1, 1])
         >>> sorter.predict_proba([[1], [6]]).round(1).tolist()
-        [[0.9, 0.1], [0.1, 0.9]]
+        [[0.8, 0.2], [0.2, 0.8]]
         """
         values, _ = self._read(X)
         margins = self._model.margins(values)

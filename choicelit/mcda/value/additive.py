@@ -48,7 +48,7 @@ def _by_likelihood(
 ) -> np.ndarray:
     """Find the unknowns by the method `"smooth"`."""
 
-    def monotone_step(*arguments: Any) -> np.ndarray | None:
+    def monotone_step(*arguments: Any) -> Any:
         """Call `quadratic_step`. Most fits never do, and so never load cvxpy."""
         from choicelit.mcda.value.programs import quadratic_step
 

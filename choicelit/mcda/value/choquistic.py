@@ -42,7 +42,7 @@ def _block_design(quantiles: np.ndarray, blocks: Sequence[Any]) -> np.ndarray:
             f"With {len(blocks):,} terms the limit is {MAX_ENTRIES // len(blocks):,} "
             "cases. Lower k."
         )
-    varies = quantiles.any(1)
+    varies = quantiles.max(1) > 0
     design = np.zeros((n_cases, len(blocks)))
     for column, (group, need) in enumerate(blocks):
         members = list(group)
