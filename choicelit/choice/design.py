@@ -335,15 +335,20 @@ class Design:
     def involves(self, feature: Hashable, level: Any = None) -> np.ndarray:
         """Mark the columns that depend on a feature.
 
-        Given a `level` other than the feature's reference, mark only that level's.
+        Given a `level` that has a column of its own, mark only that level's. The
+        reference level has none, and takes part in every column of its feature.
         """
+        sought = np.ones(self._feature_width(feature), dtype=bool)
+        if level is not None and feature in self.levels:
+            position = match([level], self.levels[feature])[0]
+            if position > 0:
+                sought = np.arange(1, len(sought) + 1) == position
 
         def marks(name: Hashable) -> np.ndarray:
             """Mark those of one feature's own columns that are sought."""
-            if name == feature and level is not None:
-                is_level = [known == level for known in self.levels[name][1:]]
-                return np.array(is_level, dtype=bool)
-            return np.full(self._feature_width(name), name == feature)
+            if name == feature:
+                return sought
+            return np.zeros(self._feature_width(name), dtype=bool)
 
         blocks = [marks(name) for name in self._own_features]
         blocks += [marks(name) for name, _ in self.by_item]
