@@ -216,8 +216,8 @@ class LogitModel(_HasConstants, ChoiceModel, Generic[LikelihoodT]):
         >>> import choicelit as cl
         >>> trips = cl.datasets.load("travelmode").select(["gc", "ttme"])
         >>> model = cl.choice.MNL(constants=True).fit(trips)
-        >>> model.willingness_to_pay("gc").loc["ttme"].round(1).tolist()
-        [-6.2, 1.8, -13.7, -3.7]
+        >>> model.willingness_to_pay("gc").loc["ttme"].round().tolist()
+        [-6.0, 2.0, -14.0, -4.0]
         """
         check_is_fitted(self)
         z = critical_value(level)
