@@ -1,7 +1,8 @@
-"""Row numbers, narrow floats, yes and no in SQL, and grades whose order is in doubt."""
+"""Row numbers, narrow floats, yes and no in SQL, and grades in a doubtful order."""
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from choicelit.mcda.rules.rule import Veto
 
 
 def in_sql(rule, table):
+    """The categories that SQLite gives the cases of `table`, by the rule's SQL."""
     with closing(sqlite3.connect(":memory:")) as db:
         table.to_sql("cases", db, index=False)
         return [row[0] for row in db.execute(f"SELECT {rule.to_sql()} FROM cases")]
@@ -50,12 +52,8 @@ def test_row_numbers_stay_names_in_a_sample_and_can_be_declared_a_criterion(by_g
     sheet, settings = by_grade
     sheet = sheet.assign(**{"No.": range(120)})
     with pytest.warns(cl.DataWarning, match="cases' names"):
-        assert (
-            "No."
-            not in MRSort(**settings)
-            .fit(sheet.sample(80, random_state=0), "grade")
-            .rule_.names
-        )
+        sorter = MRSort(**settings).fit(sheet.sample(80, random_state=0), "grade")
+    assert "No." not in sorter.rule_.names
     with pytest.raises(cl.DataError, match="'year' rises by 1"):
         MRSort(**settings).fit(sheet.rename(columns={"No.": "year"}), "grade")
     declared = MRSort({"No.": "max"}).fit(sheet[["No.", "debt"]], sheet["No."] >= 40)
@@ -70,33 +68,34 @@ STORED = {
 }
 
 
+# The categories of cases just below, at and just above the threshold.
+AROUND_THRESHOLD = {
+    "max": [0, 1, 1],
+    "min": [1, 1, 0],
+    "peak": [0, 1, 0],
+    "veto": [0, 0, 1],
+}
+
+
+def rule_on_gpa(direction, threshold):
+    """A rule with one condition, or with one veto and no condition."""
+    limits = [[threshold]]
+    if direction == "veto":
+        criteria = (Criterion("gpa"),)
+        return SortingRule(criteria, (0, 1), [[-np.inf]], [1], 1, veto=Veto(limits))
+    criteria = (Criterion("gpa", direction),)
+    ceilings = limits if direction == "peak" else None
+    return SortingRule(criteria, (0, 1), limits, [1], 1, ceilings=ceilings)
+
+
 @pytest.mark.parametrize("kind", STORED)
 @pytest.mark.parametrize("threshold", [3.3, 0.1, 1 / 3, -2.7])
-@pytest.mark.parametrize("direction", ["max", "min", "peak", "veto"])
+@pytest.mark.parametrize("direction", AROUND_THRESHOLD)
 def test_a_threshold_in_its_own_precision_is_the_threshold(kind, threshold, direction):
-    if direction == "veto":
-        rule = SortingRule(
-            (Criterion("gpa"),), (0, 1), [[-np.inf]], [1], 1, veto=Veto([[threshold]])
-        )
-    else:
-        ceilings = [[threshold]] if direction == "peak" else None
-        rule = SortingRule(
-            (Criterion("gpa", direction),),
-            (0, 1),
-            [[threshold]],
-            [1],
-            1,
-            ceilings=ceilings,
-        )
-    expected = {
-        "max": [0, 1, 1],
-        "min": [1, 1, 0],
-        "peak": [0, 1, 0],
-        "veto": [0, 0, 1],
-    }[direction]
-    cases = pd.DataFrame(
-        {"gpa": STORED[kind]([threshold - 0.01, threshold, threshold + 0.01])}
-    )
+    rule = rule_on_gpa(direction, threshold)
+    expected = AROUND_THRESHOLD[direction]
+    values = [threshold - 0.01, threshold, threshold + 0.01]
+    cases = pd.DataFrame({"gpa": STORED[kind](values)})
     assert rule.predict(cases).tolist() == expected
     assert MRSort.from_rule(rule).predict_proba(cases)[:, 1].tolist() == expected
     assert rule.explain(cases)["category"].tolist() == expected
@@ -141,7 +140,8 @@ def test_sql_reads_yes_and_no_as_predict_does(words, direction, tmp_path):
     X = pd.DataFrame(
         {"insured": np.array(["no", "yes"])[flag], "age": rng.integers(18, 80, 100)}
     )
-    y = 1 * ((flag == (direction == "max")) & (X["age"] > 40))
+    better_flag = 1 if direction == "max" else 0
+    y = ((flag == better_flag) & (X["age"] > 40)).astype(int)
     MRSort(random_state=0).fit(X, y).save(tmp_path / "m.json")
     stored = X.assign(insured=[words[each] for each in flag])
     sorter = cl.load(tmp_path / "m.json")
@@ -153,26 +153,28 @@ def test_sql_reads_yes_and_no_as_predict_does(words, direction, tmp_path):
 def test_sql_gives_no_grade_from_a_missing_column_or_from_text(firms, column):
     X, y, settings = firms
     rule = MRSort(**settings).fit(X, y).rule_
-    assert (
-        set(in_sql(rule, X.drop(columns=column)))
-        == set(in_sql(rule, X.assign(**{column: "n/a"})))
-        == {None}
-    )
+    assert set(in_sql(rule, X.drop(columns=column))) == {None}
+    assert set(in_sql(rule, X.assign(**{column: "n/a"}))) == {None}
+
+
+def cross_validated(sorter, X, y):
+    probabilities = cross_val_predict(sorter, X, y, method="predict_proba", cv=KFold(3))
+    return np.unique(y)[probabilities.argmax(1)]
+
+
+def voted(sorter, X, y):
+    return VotingClassifier([("a", sorter)], voting="soft").fit(X, y).predict(X)
+
+
+def calibrated(sorter, X, y, **settings):
+    return CalibratedClassifierCV(sorter, cv=3, **settings).fit(X, y).predict(X)
 
 
 WRAPPERS = {
-    "cross_val_predict": lambda sorter, X, y: np.unique(y)[
-        cross_val_predict(sorter, X, y, method="predict_proba", cv=KFold(3)).argmax(1)
-    ],
-    "voting": lambda sorter, X, y: (
-        VotingClassifier([("a", sorter)], voting="soft").fit(X, y).predict(X)
-    ),
-    "calibrated": lambda sorter, X, y: (
-        CalibratedClassifierCV(sorter, cv=3).fit(X, y).predict(X)
-    ),
-    "calibrated once": lambda sorter, X, y: (
-        CalibratedClassifierCV(sorter, cv=3, ensemble=False).fit(X, y).predict(X)
-    ),
+    "cross_val_predict": cross_validated,
+    "voting": voted,
+    "calibrated": calibrated,
+    "calibrated once": partial(calibrated, ensemble=False),
 }
 
 
@@ -187,10 +189,9 @@ WRAPPERS = {
 def test_scikit_learn_may_recode_the_grades(wrapper, learner, words):
     X, grades, _ = simulate_cases(4, 3, 400, random_state=1)
     y = grades.map(dict(enumerate(words)))
-    plain = WRAPPERS[wrapper](
-        learner.set_params(directions="max", categories=None), X, grades
-    )
-    recoded = WRAPPERS[wrapper](learner.set_params(categories=words), X, y)
+    predict = WRAPPERS[wrapper]
+    plain = predict(learner.set_params(directions="max", categories=None), X, grades)
+    recoded = predict(learner.set_params(categories=words), X, y)
     assert np.mean(recoded == y) == pytest.approx(np.mean(plain == grades), abs=0.03)
     assert np.mean(recoded == y) > 0.75
 
@@ -210,7 +211,7 @@ def test_codes_that_mean_something_else_are_refused():
     with pytest.raises(cl.DataError, match="order"):
         sorter.fit(cars.X, cars.y.map(cars.categories.index))
     with pytest.raises(cl.DataError, match="cannot be matched"):
-        sorter.fit(cars.X, 1 * (cars.y == "low"))
+        sorter.fit(cars.X, (cars.y == "low").astype(int))
 
 
 @pytest.mark.parametrize("learner", [MRSort, NCS, UTADIS, Choquistic])
@@ -219,10 +220,9 @@ def test_grades_listed_best_first_are_asked_about(firms, learner, cases):
     X, y, settings = firms
     with pytest.raises(cl.DataError, match="from best to worst.*categories="):
         learner(settings["directions"], ["AAA", "A", "BB"]).fit(X[:cases], y[:cases])
+    numbered = y.map({"AAA": 1, "A": 2, "BB": 3})
     with pytest.raises(cl.DataError, match="from best to worst"):
-        learner(settings["directions"]).fit(
-            X[:cases], y[:cases].map({"AAA": 1, "A": 2, "BB": 3})
-        )
+        learner(settings["directions"]).fit(X[:cases], numbered[:cases])
 
 
 def test_grades_in_their_true_order_are_not_refused(monkeypatch):
@@ -236,14 +236,13 @@ def test_grades_in_their_true_order_are_not_refused(monkeypatch):
 
     monkeypatch.setattr(MRSort, "_learn", stop)
     catalog = cl.datasets.catalog().query("kind == 'sorting' and on_disk")
-    real = [cl.datasets.load(name) for name in catalog.index]
-    problems = [
-        (data.X, data.y.map(data.categories.index), data.directions) for data in real
-    ]
-    problems += [
-        (*simulate_cases(2 + seed, 4, 300, noise=0.2, random_state=seed)[:2], "max")
-        for seed in range(12)
-    ]
+    problems = []
+    for name in catalog.index:
+        data = cl.datasets.load(name)
+        problems.append((data.X, data.y.map(data.categories.index), data.directions))
+    for seed in range(12):
+        X, y, _ = simulate_cases(2 + seed, 4, 300, noise=0.2, random_state=seed)
+        problems.append((X, y, "max"))
     rng = np.random.default_rng(0)
     for X, y, directions in problems:
         for size in (30, 60, 200, len(X)):

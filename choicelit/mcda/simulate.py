@@ -19,37 +19,103 @@ from .value.functions import ValueFunction
 
 # %% ../../nbs/mcda/simulate.ipynb #d249c9f4
 def _random_rule(
-    n: int, categories: int, k: int, veto: str | None, rng: np.random.Generator
+    n_criteria: int, n_categories: int, k: int, rng: np.random.Generator
 ) -> SortingRule:
-    criteria, groups = tuple(Criterion(f"c{j + 1}", span=(0, 1)) for j in range(n)), {}
-    weights, majority = rng.dirichlet(np.ones(n)), rng.uniform(0.5, 1)
-    cuts = np.sort(rng.random((categories - 1, n)), axis=0)
-    if min(k, n) > 1:
-        blocks = building_blocks(n, k)
-        capacity = mixture(
-            n, [blocks[t] for t in rng.integers(n, len(blocks), size=n)], weights
-        )
-        weights, majority = capacity.weights, rng.uniform(0.3, 0.7)
-        groups = {
-            tuple(criteria[j].name for j in group): mass
-            for group, mass in capacity.masses.items()
-        }
-    rule = SortingRule(
-        criteria, tuple(range(categories)), cuts, weights, majority, groups
+    """Draw a rule with no veto, whose criteria interact in groups of up to `k`."""
+    criteria = tuple(Criterion(f"c{j + 1}", span=(0, 1)) for j in range(n_criteria))
+    categories = tuple(range(n_categories))
+    weights = rng.dirichlet(np.ones(n_criteria))
+    majority = rng.uniform(0.5, 1)
+    thresholds = np.sort(rng.random((n_categories - 1, n_criteria)), axis=0)
+    interactions = {}
+    if min(k, n_criteria) > 1:
+        blocks = building_blocks(n_criteria, k)
+        # The blocks of single criteria come first, and are passed over.
+        chosen = rng.integers(n_criteria, len(blocks), size=n_criteria)
+        capacity = mixture(n_criteria, [blocks[each] for each in chosen], weights)
+        weights = capacity.weights
+        majority = rng.uniform(0.3, 0.7)
+        for group, mass in capacity.masses.items():
+            names = tuple(criteria[j].name for j in group)
+            interactions[names] = mass
+    return SortingRule(
+        criteria, categories, thresholds, weights, majority, interactions
     )
-    if veto is None:
-        return rule
-    floors = cuts * rng.uniform(0.2, 0.8, n)
-    if veto == "binary":
-        floors[:, rng.permutation(n)[2:]] = -np.inf
-    objections = (
-        Veto(floors)
-        if veto == "binary"
-        else Veto(floors, rng.dirichlet(np.ones(n)), rng.uniform(0.2, 0.5))
-    )
-    return replace(rule, majority=rng.uniform(0.3, 0.6), veto=objections)
 
 
+def _with_veto(rule: SortingRule, kind: str, rng: np.random.Generator) -> SortingRule:
+    """Add a random veto of this `kind`, and lower the majority to make up for it."""
+    n_criteria = len(rule.criteria)
+    floors = rule.thresholds * rng.uniform(0.2, 0.8, n_criteria)
+    if kind == "binary":
+        without_veto = rng.permutation(n_criteria)[2:]
+        floors[:, without_veto] = -np.inf
+        veto = Veto(floors)
+    else:
+        weights = rng.dirichlet(np.ones(n_criteria))
+        veto = Veto(floors, weights, majority=rng.uniform(0.2, 0.5))
+    return replace(rule, majority=rng.uniform(0.3, 0.6), veto=veto)
+
+# %% ../../nbs/mcda/simulate.ipynb #d728e265
+_PROBE_CASES = 2000
+_MOST_TRIES = 1000
+_LEAST_VETOED = 0.05  # the share of cases whose category a veto must change
+
+
+def _is_balanced(rule: SortingRule, probe: np.ndarray) -> bool:
+    """Tell whether each category gets half its even share, and any veto matters."""
+    n_categories = len(rule.categories)
+    assigned = rule.assign(probe)
+    counts = np.bincount(assigned, minlength=n_categories)
+    if counts.min() < len(assigned) / 2 / n_categories:
+        return False
+    if rule.veto is None:
+        return True
+    without_veto = replace(rule, veto=None).assign(probe)
+    return bool(np.mean(without_veto != assigned) >= _LEAST_VETOED)
+
+
+def _rebalanced(
+    rule: SortingRule, probe: np.ndarray, rng: np.random.Generator
+) -> SortingRule:
+    """Move the thresholds so that they divide the `probe` evenly.
+
+    With the thresholds at a random base plus one level, each case wins a majority up
+    to some level. The boundaries are put at the quantiles of those levels.
+    """
+    n_categories = len(rule.categories)
+    base = rng.uniform(-0.2, 0.2, len(rule.criteria))
+    levels = probe - base[:, None]
+    # Try each of a case's own levels: the axes are (criteria, levels, cases).
+    passed = levels[:, None] >= levels
+    wins = rule.capacity.worth(passed) >= rule.majority
+    highest_win = levels.max(0, where=wins, initial=-1)
+    shares = np.arange(1, n_categories) / n_categories
+    thresholds = base + np.quantile(highest_win, shares)[:, None]
+    veto = rule.veto
+    if veto is not None:
+        veto = replace(veto, thresholds=np.minimum(veto.thresholds, thresholds / 2))
+    return replace(rule, thresholds=thresholds, veto=veto)
+
+
+def _balanced_rule(
+    n_criteria: int,
+    n_categories: int,
+    k: int,
+    veto: str | None,
+    rng: np.random.Generator,
+) -> SortingRule:
+    """Draw rules until one is balanced, or else rebalance the last."""
+    probe = rng.random((n_criteria, _PROBE_CASES))
+    for _ in range(_MOST_TRIES):
+        rule = _random_rule(n_criteria, n_categories, k, rng)
+        if veto is not None:
+            rule = _with_veto(rule, veto, rng)
+        if _is_balanced(rule, probe):
+            return rule
+    return _rebalanced(rule, probe, rng)
+
+# %% ../../nbs/mcda/simulate.ipynb #20de18d9
 def simulate_cases(
     criteria: int = 5,
     categories: int = 3,
@@ -60,48 +126,76 @@ def simulate_cases(
     noise: float = 0.0,
     random_state: int | None = None,
 ) -> tuple[pd.DataFrame, pd.Series, SortingRule]:
-    """Cases uniform on [0, 1], their grades, and the random rule behind them.
+    """Draw cases, and grade them by a random sorting rule.
 
-    Weights are Dirichlet(1), and thresholds are sorted uniforms. The majority is uniform on [0.5, 1]; on [0.3, 0.7] if
-    `k` > 1, when the weights go to random groups of up to `k` criteria; and on [0.3, 0.6] with a veto. A `"binary"`
-    veto has two criteria, and a `"coalitional"` one has all.
+    Parameters
+    ----------
+    criteria : int, default 5
+        The number of criteria. All are better high.
+    categories : int, default 3
+        The number of categories, at least 2.
+    cases : int, default 1000
+        The number of cases.
+    k : int, default 1
+        Above 1, the weights go to random groups of up to `k` criteria, which interact.
+    veto : {"binary", "coalitional"}, optional
+        Gives the rule a veto: of either of two criteria, or of a weighted vote of all.
+    noise : float, default 0.0
+        The probability that a case gets another grade than the rule's, at random.
+    random_state : int, optional
+        The seed.
 
-    The rule is redrawn until each category holds half its even share, and any veto decides a twentieth of the cases.
-    Many categories or criteria make that too rare, so after 1,000 tries the thresholds are moved to quantiles instead.
-    A share `noise` of the cases then gets another grade.
+    Returns
+    -------
+    X : DataFrame
+        The criteria `c1`, `c2`, ..., each uniform on [0, 1].
+    y : Series
+        The grades, counted from 0 for the worst.
+    rule : SortingRule
+        The rule behind them.
+
+    Notes
+    -----
+    Weights are Dirichlet(1), and thresholds are sorted uniforms. The majority is
+    uniform on [0.5, 1]; on [0.3, 0.7] if `k` > 1; and on [0.3, 0.6] with a veto.
+
+    The rule is redrawn until each category holds half its even share, and any veto
+    decides a twentieth of the cases. Many categories or criteria make that too rare,
+    so after 1,000 tries the thresholds are moved to quantiles instead.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> X, y, rule = cl.mcda.simulate_cases(4, 3, 200, random_state=0)
+    >>> X.shape
+    (200, 4)
+    >>> bool((rule.predict(X) == y).all())
+    True
     """
     if veto not in (None, "binary", "coalitional"):
         raise ValueError(f"veto must be None, 'binary' or 'coalitional', not {veto!r}.")
     rng = np.random.default_rng(random_state)
-    probe = rng.random((criteria, 2000))
-    for _ in range(1000):
-        ranks = (rule := _random_rule(criteria, categories, k, veto, rng)).assign(probe)
-        balanced = np.bincount(ranks, minlength=categories).min() >= 1000 / categories
-        if balanced and (
-            not veto or np.mean(replace(rule, veto=None).assign(probe) != ranks) >= 0.05
-        ):
-            break
-    else:
-        # With the cuts at base + level, each case wins up to some level. Divide those levels evenly.
-        base = rng.uniform(-0.2, 0.2, criteria)
-        lead = (probe.T - base).T
-        wins = rule.capacity.worth(lead[:, None] >= lead) >= rule.majority
-        cuts = (
-            base
-            + np.quantile(
-                lead.max(0, where=wins, initial=-1),
-                np.arange(1, categories) / categories,
-            )[:, None]
-        )
-        floors = rule.veto and replace(
-            rule.veto, thresholds=np.minimum(rule.veto.thresholds, cuts / 2)
-        )
-        rule = replace(rule, thresholds=cuts, veto=floors)
+    rule = _balanced_rule(criteria, categories, k, veto, rng)
     X = pd.DataFrame(rng.random((cases, criteria)), columns=rule.names)
-    shift = (rng.random(cases) < noise) * rng.integers(1, categories, cases)
-    return X, pd.Series((rule.predict(X) + shift) % categories, name="grade"), rule
+    grades = rule.predict(X)
+    misgraded = rng.random(cases) < noise
+    other_grades = (grades + rng.integers(1, categories, cases)) % categories
+    y = pd.Series(np.where(misgraded, other_grades, grades), name="grade")
+    return X, y, rule
 
-# %% ../../nbs/mcda/simulate.ipynb #20de18d9
+# %% ../../nbs/mcda/simulate.ipynb #f02c35e5
+_CURVE_POINTS = 1001  # a broken line through so many stands for a smooth curve
+
+
+def _random_curve(t: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw an exponential, an S-curve or a power at `t`. It may rise or fall."""
+    rate = rng.uniform(1, 5) * rng.choice([-1, 1])
+    middle = rng.uniform(0.3, 0.7)
+    steepness = rng.uniform(2.5, 6)
+    power = rng.uniform(1.3, 3)
+    return rng.choice([np.exp(rate * t), np.tanh(steepness * (t - middle)), t**power])
+
+
 def simulate_values(
     criteria: int = 3,
     cases: int = 100,
@@ -109,26 +203,48 @@ def simulate_values(
     noise: float = 0.0,
     random_state: int | None = None,
 ) -> tuple[pd.DataFrame, pd.Series, ValueFunction]:
-    """Cases uniform on [0, 1], their values plus normal `noise`, and the additive function behind them.
+    """Draw cases, and score them by a random additive value function.
 
-    Weights are Dirichlet(4). Each marginal is an exponential, an S-curve or a power, with a random steepness.
+    Weights are Dirichlet(4). Each marginal is an exponential, an S-curve or a power,
+    with a random steepness.
+
+    Parameters
+    ----------
+    criteria : int, default 3
+        The number of criteria. All are better high.
+    cases : int, default 100
+        The number of cases.
+    noise : float, default 0.0
+        The standard deviation of a normal error in each value.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    X : DataFrame
+        The criteria `c1`, `c2`, ..., each uniform on [0, 1].
+    y : Series
+        The values, which run from 0 to 1 before the noise.
+    function : ValueFunction
+        The function behind them.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> X, y, function = cl.mcda.simulate_values(2, 50, random_state=0)
+    >>> list(X.columns)
+    ['c1', 'c2']
+    >>> function.value(X).equals(y)
+    True
     """
-    rng, t = np.random.default_rng(random_state), np.linspace(0, 1, 1001)
+    rng = np.random.default_rng(random_state)
+    t = np.linspace(0, 1, _CURVE_POINTS)
     points: dict[Hashable, dict[float, float]] = {}
     for j, weight in enumerate(rng.dirichlet(np.full(criteria, 4))):
-        rate, middle = rng.uniform(1, 5) * rng.choice([-1, 1]), rng.uniform(0.3, 0.7)
-        u = rng.choice(
-            [
-                np.exp(rate * t),
-                np.tanh(rng.uniform(2.5, 6) * (t - middle)),
-                t ** rng.uniform(1.3, 3),
-            ]
-        )
-        points[f"c{j + 1}"] = dict(
-            zip(t, weight * (u - u[0]) / (u[-1] - u[0]), strict=True)
-        )
-    X, function = (
-        pd.DataFrame(rng.random((cases, criteria)), columns=list(points)),
-        ValueFunction.from_points(points),
-    )
-    return X, function.value(X) + rng.normal(0, noise, cases), function
+        curve = _random_curve(t, rng)
+        marginal = weight * (curve - curve[0]) / (curve[-1] - curve[0])
+        points[f"c{j + 1}"] = dict(zip(t, marginal, strict=True))
+    function = ValueFunction.from_points(points)
+    X = pd.DataFrame(rng.random((cases, criteria)), columns=list(points))
+    y = function.value(X) + rng.normal(0, noise, cases)
+    return X, y, function

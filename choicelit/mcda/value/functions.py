@@ -438,6 +438,14 @@ class ValueFunction(Scoring):
             steps=steps,
         )
 
+    def _position(self, name: Hashable) -> int:
+        """Find a criterion by its `name`, or raise a `DataError`."""
+        if name not in self.names:
+            raise DataError(
+                f"There is no criterion {name!r}. The criteria are {self.names}."
+            )
+        return self.names.index(name)
+
     def _marginal_at(self, j: int, values: np.ndarray) -> np.ndarray:
         """Evaluate the curve of criterion `j` at `values` on which more is better."""
         basis = Basis(self.degree, self.continuity, self.breaks[j])
@@ -479,11 +487,7 @@ class ValueFunction(Scoring):
         DataError
             If there is no such criterion.
         """
-        if name not in self.names:
-            raise DataError(
-                f"There is no criterion {name!r}. The criteria are {self.names}."
-            )
-        j = self.names.index(name)
+        j = self._position(name)
         return self._marginal_at(j, self.criteria[j].sign * np.asarray(x, float))
 
     def _state(self) -> dict[str, Any]:
