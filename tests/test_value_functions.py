@@ -142,6 +142,16 @@ def test_curves_rise_on_raw_prices_and_are_clamped(shape, method):
         assert function.weights["price"] > 0.4
 
 
+@pytest.mark.parametrize("degree", [2, 4])
+def test_an_even_degree_that_must_rise_everywhere_is_lowered(degree):
+    X, y = smooth(30, 0)
+    settings = {"marginals": "polynomial", "monotone": "everywhere"}
+    even = UTA(degree=degree, **settings).fit(X, y)
+    odd = UTA(degree=degree - 1, **settings).fit(X, y)
+    assert even.function_.degree == degree - 1
+    assert (even.predict(X) == odd.predict(X)).all()
+
+
 def test_splines_halve_the_error_of_broken_lines():
     spline = mean_marginal_error(UTA(marginals="spline", knots=3), 100)
     linear = mean_marginal_error(UTA(marginals="linear", knots=3), 100)

@@ -155,4 +155,5 @@ def make_shape(
 
     if whole_line and degree % 2 == 0:  # no even degree rises everywhere
         degree -= 1
+        continuity = min(continuity, degree - 1)
     return Shape(degree, continuity, one_piece, whole_line, knots, ranges)
