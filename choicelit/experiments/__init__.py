@@ -6,7 +6,7 @@ from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from choicelit.experiments.claims import ledger as ledger
-    from choicelit.experiments.figures import figure as figure
+    from choicelit.experiments.figures.gallery import figure as figure
     from choicelit.experiments.records import (
         provenance as provenance,
         reported as reported,

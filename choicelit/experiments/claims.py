@@ -10,20 +10,29 @@ import numpy as np
 import pandas as pd
 
 from .estimates import Claim, Estimate, Reported
-from .records import PAPERS, Folder, Tables, folder_of, results
+from choicelit.experiments.records import (
+    PAPERS,
+    Folder,
+    Tables,
+    has_failures,
+    is_finished,
+    results,
+)
 from .verdicts import choice_claims, iia_claims, mcda_claims
 
 # %% ../../nbs/05_experiments.ipynb #47d60099
 def verdict(reported: Reported, ours: Estimate) -> str:
-    """`"reproduced"`, `"differs"` or `"not testable here"`."""
-    low, high = ours.value - ours.uncertainty, ours.value + ours.uncertainty
-    if high < reported.low or low > reported.high:
+    """Judge a claim: "reproduced", "differs" or "not testable here"."""
+    if ours.high < reported.low or ours.low > reported.high:
         return "differs"
     if reported.is_figure:
-        settled = ours.uncertainty <= max(abs(reported.low), abs(reported.high))
+        size = max(abs(reported.low), abs(reported.high))
+        settled = ours.uncertainty <= size
     else:
-        settled = reported.low < low and high < reported.high
-    return "reproduced" if settled and np.isfinite(ours.value) else "not testable here"
+        settled = reported.low < ours.low and ours.high < reported.high
+    if settled and np.isfinite(ours.value):
+        return "reproduced"
+    return "not testable here"
 
 # %% ../../nbs/05_experiments.ipynb #c9ab9f06
 _CLAIMS = {
@@ -34,38 +43,68 @@ _CLAIMS = {
 
 
 def _judge(claim: Claim, tables: Tables) -> dict[str, object]:
+    """Measure a claim on the tables of a run, and give its row of the ledger."""
     try:
         with np.errstate(invalid="ignore", divide="ignore"):
             ours = claim.measure(tables)
     except KeyError:  # the run has no such data set or model
         ours = Estimate(np.nan)
-    missing = bool(np.isnan(ours.value))
-    failed = missing and any("failed" in table for table in tables.values())
+    note = claim.note
+    if np.isnan(ours.value):
+        ours = Estimate(np.nan, np.nan)
+        if has_failures(tables):
+            note = f"{note} Some tasks of this run failed.".strip()
     return {
         "claim": claim.claim,
         "reported": claim.reported.text,
         "ours": float(ours.value),
-        "uncertainty": np.nan if missing else float(ours.uncertainty),
+        "uncertainty": float(ours.uncertainty),
         "verdict": verdict(claim.reported, ours),
-        "note": (claim.note + " Some tasks of this run failed." * failed).strip(),
+        "note": note,
     }
 
-
+# %% ../../nbs/05_experiments.ipynb #8602c84f
 def ledger(folder: Folder = None) -> pd.DataFrame:
-    """Each claim of the three works, with what was `reported`, `ours`, its 95% `uncertainty`, a `verdict` and a `note`.
+    """List the claims of the three works, each with our measurement and a verdict.
 
-    It is computed from the results that ship with the package, or from those that `reproduce` wrote to `folder`.
+    A claim "differs" if our 95% interval misses the range that was reported. A figure
+    is "reproduced" if the interval meets that range and its half-width is no more
+    than the figure, and an inequality if it holds across the whole interval. Anything
+    else is "not testable here".
+
+    Parameters
+    ----------
+    folder : str or path, optional
+        A folder that `reproduce` wrote. Only the works that it has results for are
+        listed. The default is the full run that ships with the package.
+
+    Returns
+    -------
+    DataFrame
+        A row for each claim: its `paper` ("choice", "iia" or "mcda"), the `claim` in
+        words, the range `reported` as text, `ours` and its `uncertainty` (the
+        half-width of the interval), the `verdict`, and a `note` on the measure. Our
+        figures are NaN where the run lacks the data, or where its tasks failed.
+
+    Raises
+    ------
+    FileNotFoundError
+        If the folder holds no finished run.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> claims = cl.experiments.ledger().set_index("claim")
+    >>> claim = claims.loc["Handcrafted: σp"]
+    >>> claim["reported"], claim["verdict"]
+    ('0.29 ± 0.01', 'reproduced')
     """
-    finished = [
-        paper
-        for paper in PAPERS
-        if (folder_of(paper, folder) / "provenance.json").is_file()
-    ]
-    tables = {paper: results(paper, folder) for paper in finished or PAPERS}
-    return pd.DataFrame(
-        [
-            {"paper": paper} | _judge(c, tables[paper])
-            for paper in tables
-            for c in _CLAIMS[paper]
-        ]
-    )
+    papers = [paper for paper in PAPERS if is_finished(paper, folder)]
+    if not papers:
+        papers = list(PAPERS)  # so that `results` raises, and says what to run
+    rows = []
+    for paper in papers:
+        tables = results(paper, folder)
+        for claim in _CLAIMS[paper]:
+            rows.append({"paper": paper} | _judge(claim, tables))
+    return pd.DataFrame(rows)

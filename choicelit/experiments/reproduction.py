@@ -8,11 +8,12 @@ __all__ = ['reproduce']
 # %% ../../nbs/experiments/reproduction.ipynb #116f216b
 import json
 import os
-from contextlib import nullcontext
+from collections.abc import Callable
 from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -20,45 +21,148 @@ import pandas as pd
 import choicelit
 from ..errors import ignoring
 from .claims import ledger
-from .figures import FIGURES
-from .records import PAPERS, Folder, folder_of, results
-from .runner import machine, run_tasks, versions
+from .figures.gallery import FIGURES
+from choicelit.experiments.records import (
+    PAPERS,
+    PROVENANCE_FILE,
+    Tables,
+    folder_of,
+    has_failures,
+    results,
+)
+from .runner import Run, machine, run_tasks, versions
 from .tables import TABLES
 from ..saving import write_text
 
 # %% ../../nbs/experiments/reproduction.ipynb #d03513ad
-def _write(path: Path, table: pd.DataFrame, index: bool = False) -> None:
-    write_text(
-        path, table.to_csv(index=index, float_format="%.5g", lineterminator="\n")
-    )
+_DOTS_PER_INCH = 150
+_Made = TypeVar("_Made")
 
 
-def _present(paper: str, out: Path) -> None:
-    """Write the tables and figures. With failed tasks some cannot be made, and an earlier run's must not stand in."""
+def _write_csv(path: Path, table: pd.DataFrame, index: bool = False) -> None:
+    """Write a table to five significant digits, with the same line ends everywhere."""
+    text = table.to_csv(index=index, float_format="%.5g", lineterminator="\n")
+    write_text(path, text)
+
+
+def _write_results(folder: Path, run: Run, record: dict[str, Any]) -> None:
+    """Write the rows of a run's tasks, its failures, and its provenance `record`."""
+    # The provenance vouches for the tables, so it is absent while they are written.
+    provenance_path = folder / PROVENANCE_FILE
+    provenance_path.unlink(missing_ok=True)
+    for name, table in run.tables.items():
+        _write_csv(folder / f"{name}.csv", table)
+    _write_csv(folder / "failures.csv", run.failures)
+    write_text(provenance_path, json.dumps(record, indent=2) + "\n")
+
+# %% ../../nbs/experiments/reproduction.ipynb #a3d9d44f
+def _remake(
+    path: Path, make: Callable[[Tables], _Made], tables: Tables
+) -> _Made | None:
+    """Remove the file at `path`, and `make` the table or figure that belongs there.
+
+    Returns None, and says so, if failed tasks prevent that.
+    """
+    path.parent.mkdir(exist_ok=True)
+    path.unlink(missing_ok=True)
+    if not has_failures(tables):
+        return make(tables)
+    try:
+        with ignoring(".*"):  # gaps make NumPy and matplotlib warn
+            return make(tables)
+    except (LookupError, ValueError):
+        print(f"{path.name} cannot be made without the tasks that failed.")
+        return None
+
+
+def _write_tables_and_figures(paper: str, out: Path) -> None:
+    """Make one work's tables and figures from the results that are in `out`."""
+    folder = folder_of(paper, out)
     tables = results(paper, out)
-    whole = not any("failed" in table for table in tables.values())
-    for kind, makers, suffix in (
-        ("tables", TABLES, "csv"),
-        ("figures", FIGURES, "png"),
-    ):
-        (folder := out / paper / kind).mkdir(exist_ok=True)
-        for name, make in makers[paper].items():
-            (path := folder / f"{name}.{suffix}").unlink(missing_ok=True)
-            try:
-                with nullcontext() if whole else ignoring(".*"):
-                    made = make(tables)
-            except (LookupError, ValueError):
-                if whole:
-                    raise
-                print(f"{path.name} cannot be made without the tasks that failed.")
-                continue
-            if isinstance(made, pd.DataFrame):
-                _write(path, made, index=True)
-            else:
-                made.savefig(path, dpi=150)
-                plt.close(made)
+    for name, tabulate in TABLES[paper].items():
+        path = folder / "tables" / f"{name}.csv"
+        table = _remake(path, tabulate, tables)
+        if table is not None:
+            _write_csv(path, table, index=True)
+    for name, draw in FIGURES[paper].items():
+        path = folder / "figures" / f"{name}.png"
+        figure = _remake(path, draw, tables)
+        if figure is not None:
+            figure.savefig(path, dpi=_DOTS_PER_INCH)
+            plt.close(figure)
+
+# %% ../../nbs/experiments/reproduction.ipynb #bbef4d33
+_FAILURES_SHOWN = 5  # failures.csv has them all
+
+# The path of each Kaggle data set that the user has, by the name of its option.
+_KaggleFiles = dict[str, str | os.PathLike[str]]
 
 
+def _command(paper: str, quick: bool, kaggle: _KaggleFiles) -> str:
+    """Write the command that repeats a run, without the user's own folders."""
+    command = f"python -m choicelit reproduce {paper}"
+    if quick:
+        command += " --quick"
+    for option, path in kaggle.items():
+        command += f" --{option} {Path(path).name}"
+    return command
+
+
+def _print_outcome(run: Run) -> None:
+    """Say how many tasks were reused and how many failed, with the first errors."""
+    print(
+        f"  {run.reused:,} were stored already, and {len(run.failures):,} failed.",
+        flush=True,
+    )
+    for failure in run.failures.head(_FAILURES_SHOWN).itertuples():
+        print(f"  {failure.table}, {failure.task}: {failure.error}")
+
+# %% ../../nbs/experiments/reproduction.ipynb #23691025
+def _run_study(
+    paper: str,
+    out: Path,
+    quick: bool,
+    jobs: int,
+    scheduler: str | None,
+    kaggle: _KaggleFiles,
+) -> Run:
+    """Run one work's tasks, and write their rows and provenance under `out`."""
+    folder = folder_of(paper, out)
+    # Imported only now, since each study loads its own heavy libraries.
+    study = import_module(f"choicelit.experiments.studies.{paper}")
+    budget = study.QUICK if quick else study.FULL
+    tasks = list(study.plan(budget, **kaggle))
+    folder.mkdir(parents=True, exist_ok=True)
+    print(f"{paper}: {len(tasks):,} tasks", flush=True)
+    if paper != "iia" and not find_spec("lightgbm"):
+        print("LightGBM is not installed, and is left out.")
+
+    run = run_tasks(tasks, out / "tasks.sqlite", jobs=jobs, scheduler=scheduler)
+    record = {
+        "command": _command(paper, quick, kaggle),
+        "budget": asdict(budget),
+        "seed": study.SEED,
+        "tables": list(run.tables),
+        "tasks": len(tasks),
+        "failed": len(run.failures),
+        "cpu_minutes": round(run.seconds / 60, 1),
+        "machine": "a Dask cluster" if scheduler else machine(),
+        "versions": {"choicelit": choicelit.__version__} | versions(),
+    }
+    _write_results(folder, run, record)
+    _print_outcome(run)
+    return run
+
+
+def _write_ledger(out: Path) -> None:
+    """Judge the claims by the results in `out`, and print the count of each verdict."""
+    claims = ledger(out)
+    path = out / "ledger.csv"
+    _write_csv(path, claims)
+    counts = pd.crosstab(claims["paper"], claims["verdict"])
+    print(counts.to_string(), f"\nSee {path}")
+
+# %% ../../nbs/experiments/reproduction.ipynb #376347af
 def reproduce(
     paper: str | None = None,
     *,
@@ -66,67 +170,75 @@ def reproduce(
     quick: bool = False,
     jobs: int = -1,
     scheduler: str | None = None,
-    expedia: Folder = None,
-    outbrain: Folder = None,
+    expedia: str | os.PathLike[str] | None = None,
+    outbrain: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Run the experiments of one work, or of all three, and write everything to `out`. Returns the tasks that failed.
+    """Run the experiments, and write their results, tables, figures and ledger.
 
-    The arguments are the options of `python -m choicelit reproduce`.
+    This is `python -m choicelit reproduce`. A full run downloads its data, and takes
+    over two hours of CPU time. Each task is stored as it ends, so a second call with
+    the same `out` runs only the tasks that are missing or that failed. LightGBM is
+    among the rivals if it is installed.
+
+    Parameters
+    ----------
+    paper : {"choice", "iia", "mcda"}, optional
+        The work whose experiments to run. The default is all three.
+    out : str or path
+        The folder to write to, which is made if need be. It gets `ledger.csv`,
+        `tasks.sqlite`, and a folder for each work. `ledger`, `results`, `table`,
+        `figure` and `provenance` read it.
+    quick : bool, default False
+        Whether to use tiny budgets, on bundled and simulated data. That takes a few
+        minutes, offline, and is too small to judge the papers.
+    jobs : int, default -1
+        The number of processes, or -1 for one on each core.
+    scheduler : str, optional
+        The address of a Dask scheduler to send the tasks to, as "tcp://HOST:8786".
+        Its workers need the same versions of choicelit and its libraries.
+    expedia : str or path, optional
+        Kaggle's Expedia file, `train.csv`.
+    outbrain : str or path, optional
+        The folder of Kaggle's Outbrain files. With this or `expedia`, the choice
+        experiments use the Kaggle data in the place of all their other data sets.
+
+    Returns
+    -------
+    DataFrame
+        The `table`, `task`, `error` and `paper` of each task that failed. It is empty
+        if none did.
+
+    Raises
+    ------
+    ValueError
+        If Kaggle files are given for a work other than "choice".
+    ImportError
+        If a `scheduler` is given and Dask is not installed.
+
+    Examples
+    --------
+    This takes a minute or so.
+
+    >>> import choicelit as cl
+    >>> cl.experiments.reproduce("mcda", out="run", quick=True)  # doctest: +SKIP
+    >>> cl.experiments.table("mcda", "slide_18", folder="run")  # doctest: +SKIP
     """
-    out, failures = Path(out).expanduser(), []
-    kaggle = {
-        name: path
-        for name, path in {"expedia": expedia, "outbrain": outbrain}.items()
-        if path
-    }
+    out = Path(out).expanduser()
+    options = {"expedia": expedia, "outbrain": outbrain}
+    kaggle = {option: path for option, path in options.items() if path}
     if kaggle and paper not in (None, "choice"):
         raise ValueError(
             f"Kaggle files are for the choice experiments, not for {paper!r}."
         )
     if scheduler and not find_spec("distributed"):
         raise ImportError("A cluster needs Dask: pip install distributed")
-    for name in [paper] if paper else PAPERS:
-        folder, own = folder_of(name, out), kaggle if name == "choice" else {}
-        module = import_module(f"choicelit.experiments.studies.{name}")
-        tasks = list(
-            module.plan(budget := module.QUICK if quick else module.FULL, **own)
-        )
-        folder.mkdir(parents=True, exist_ok=True)
-        print(f"{name}: {len(tasks):,} tasks", flush=True)
-        if name != "iia" and not find_spec("lightgbm"):
-            print("LightGBM is not installed, and is left out.")
-        run = run_tasks(tasks, out / "tasks.sqlite", jobs=jobs, scheduler=scheduler)
-        (folder / "provenance.json").unlink(
-            missing_ok=True
-        )  # it vouches for the tables, so it is written last
-        for title, table in (run.tables | {"failures": run.failures}).items():
-            _write(folder / f"{title}.csv", table)
-        options = " --quick" * quick + "".join(
-            f" --{option} {Path(path).name}" for option, path in own.items()
-        )
-        record = {
-            "command": f"python -m choicelit reproduce {name}{options}",
-            "budget": asdict(budget),
-            "seed": module.SEED,
-            "tables": list(run.tables),
-            "tasks": len(tasks),
-            "failed": len(run.failures),
-            "cpu_minutes": round(run.seconds / 60, 1),
-            "machine": "a Dask cluster" if scheduler else machine(),
-            "versions": {"choicelit": choicelit.__version__} | versions(),
-        }
-        write_text(folder / "provenance.json", json.dumps(record, indent=2) + "\n")
-        print(
-            f"  {run.reused:,} were stored already, and {len(run.failures):,} failed.",
-            flush=True,
-        )
-        for table, task, error in run.failures.head(5).itertuples(index=False):
-            print(f"  {table}, {task}: {error}")
-        _present(name, out)
+
+    papers = (paper,) if paper else PAPERS
+    failures = []
+    for name in papers:
+        files = kaggle if name == "choice" else {}
+        run = _run_study(name, out, quick, jobs, scheduler, files)
+        _write_tables_and_figures(name, out)
         failures.append(run.failures.assign(paper=name))
-    _write(out / "ledger.csv", claims := ledger(out))
-    print(
-        pd.crosstab(claims["paper"], claims["verdict"]).to_string(),
-        f"\nSee {out / 'ledger.csv'}",
-    )
+    _write_ledger(out)
     return pd.concat(failures, ignore_index=True)

@@ -1,0 +1,1 @@
+"""Each work's figures, drawn from the results of a run."""
