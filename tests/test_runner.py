@@ -9,6 +9,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -19,208 +20,219 @@ from choicelit.experiments.records import aggregate
 from choicelit.experiments.runner import Task, run_tasks
 from choicelit.experiments.studies import choice, iia, mcda
 
+# Real tasks, on workers that may die
 
-def some_tasks():
-    """Two of the simplest real tasks of each work, for each of three splits."""
-    wanted = [
-        (
-            choice,
-            lambda t: (
-                t.table == "scores"
-                and t.labels["data"] == "swissmetro"
-                and t.labels["model"] in ("SDA", "MNL")
-            ),
-        ),
-        (iia, lambda t: t.table == "simulations" and t.labels["scale"] == 0.4),
-        (
-            mcda,
-            lambda t: (
-                t.table == "sorting"
-                and t.labels["share"] == 50
-                and t.labels["learner"] == "choicelit's MRSort"
-            ),
-        ),
-    ]
+
+def quick_tasks(study, table, **labels):
+    """The tasks of a study's quick run that have this table and these labels."""
     return [
         task
-        for module, keep in wanted
-        for task in module.plan(module.QUICK)
-        if keep(task)
+        for task in study.plan(study.QUICK)
+        if task.table == table and labels.items() <= task.labels.items()
+    ]
+
+
+def some_tasks():
+    """Some of the simplest real tasks of each work, for each of three splits."""
+    return [
+        *quick_tasks(choice, "scores", data="swissmetro", model="MNL"),
+        *quick_tasks(choice, "scores", data="swissmetro", model="SDA"),
+        *quick_tasks(iia, "simulations", scale=0.4),
+        *quick_tasks(mcda, "sorting", share=50, learner="choicelit's MRSort"),
     ]
 
 
 @pytest.fixture(scope="module")
-def alone(tmp_path_factory):
-    return run_tasks(some_tasks(), tmp_path_factory.mktemp("alone") / "db", jobs=1)
+def tasks():
+    return some_tasks()
+
+
+@pytest.fixture(scope="module")
+def serial(tasks, tmp_path_factory):
+    """The run of the tasks in this process, one after another."""
+    return run_tasks(tasks, tmp_path_factory.mktemp("serial") / "db", jobs=1)
 
 
 def assert_same(run, other):
-    assert run.failures.empty and list(run.tables) == list(other.tables)
-    for name, table in run.tables.items():
-        first, second = (
-            each.drop(columns="seconds", errors="ignore")
-            for each in (table, other.tables[name])
-        )
+    assert run.failures.empty
+    assert list(run.tables) == list(other.tables)
+    for name in run.tables:
+        first = run.tables[name].drop(columns="seconds", errors="ignore")
+        second = other.tables[name].drop(columns="seconds", errors="ignore")
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
-def dying(function, marker):
-    """The function, except that its first call anywhere kills its process."""
+def with_a_death(tasks, marker):
+    """The tasks, of which one kills its process the first time that it is run.
 
-    def call(data, **settings):
+    It leaves the folder `marker`, to show that it has.
+    """
+    victim = tasks[4]
+
+    def die_once(data, **settings):
         try:
             os.mkdir(marker)
         except FileExistsError:
-            return function(data, **settings)
+            return victim.function(data, **settings)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    return call
+    return [*tasks[:4], replace(victim, function=die_once), *tasks[5:]]
 
 
-def with_a_death(tmp_path):
-    tasks = some_tasks()
-    tasks[4] = replace(
-        tasks[4], function=dying(tasks[4].function, str(tmp_path / "died"))
-    )
-    return tasks
+@pytest.mark.slow
+def test_processes_give_the_same_results_when_one_is_killed(tasks, serial, tmp_path):
+    marker = tmp_path / "died"
+    run = run_tasks(with_a_death(tasks, marker), tmp_path / "db", jobs=2)
+    assert_same(run, serial)
+    assert marker.exists()
 
 
-def test_processes_give_the_same_results_when_one_is_killed(alone, tmp_path):
-    assert_same(run_tasks(with_a_death(tmp_path), tmp_path / "db", jobs=2), alone)
-    assert (tmp_path / "died").exists()
+def worker_ids(cluster):
+    return {worker.pid for worker in cluster.workers.values()}
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_results_also_when_a_worker_is_killed(
-    alone, tmp_path
+    tasks, serial, tmp_path
 ):
     from distributed import LocalCluster
 
+    marker = tmp_path / "died"
     with LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
     ) as cluster:
-        assert_same(
-            run_tasks(
-                some_tasks(), tmp_path / "whole", scheduler=cluster.scheduler_address
-            ),
-            alone,
-        )
-        before = {worker.pid for worker in cluster.workers.values()}
-        assert_same(
-            run_tasks(
-                with_a_death(tmp_path),
-                tmp_path / "db",
-                scheduler=cluster.scheduler_address,
-            ),
-            alone,
-        )
+        run = partial(run_tasks, scheduler=cluster.scheduler_address)
+        assert_same(run(tasks, tmp_path / "whole"), serial)
+
+        before = worker_ids(cluster)
+        assert_same(run(with_a_death(tasks, marker), tmp_path / "db"), serial)
         cluster.wait_for_workers(2)
-        assert (tmp_path / "died").exists() and {
-            worker.pid for worker in cluster.workers.values()
-        } != before
+        assert marker.exists()
+        assert worker_ids(cluster) != before
 
 
-def stored(path):
+def count_stored(path):
     try:
         with closing(sqlite3.connect(path)) as db:
             return db.execute("SELECT count(*) FROM results").fetchone()[0]
-    except sqlite3.OperationalError:
+    except sqlite3.OperationalError:  # the table is not there yet, or is locked
         return 0
 
 
-def test_a_killed_run_resumes_in_another_process(alone, tmp_path):
-    script = (
-        "import sys, test_runner as t; t.run_tasks(t.some_tasks(), sys.argv[1], jobs=1)"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-c", script, tmp_path / "db"], cwd=os.path.dirname(__file__)
-    ) as child:
-        while stored(tmp_path / "db") < 2 and child.poll() is None:
+@pytest.mark.slow
+def test_a_killed_run_resumes_in_another_process(tasks, serial, tmp_path):
+    store = tmp_path / "db"
+    script = """
+import sys
+from test_runner import run_tasks, some_tasks
+run_tasks(some_tasks(), sys.argv[1], jobs=1)
+"""
+    command = [sys.executable, "-c", script, store]
+    with subprocess.Popen(command, cwd=Path(__file__).parent) as child:
+        while count_stored(store) < 2 and child.poll() is None:
             time.sleep(0.01)
         child.kill()
-    kept, resumed = (
-        stored(tmp_path / "db"),
-        run_tasks(some_tasks(), tmp_path / "db", jobs=1),
-    )
-    assert 2 <= kept == resumed.reused < len(some_tasks())
-    assert_same(resumed, alone)
+    kept = count_stored(store)
+    assert 2 <= kept < len(tasks)
+
+    resumed = run_tasks(some_tasks(), store, jobs=1)
+    assert resumed.reused == kept
+    assert_same(resumed, serial)
+
+
+def test_a_changed_model_setting_is_another_task(tmp_path):
+    run = partial(run_tasks, store=tmp_path / "db", jobs=1)
+    task = quick_tasks(choice, "scores", data="swissmetro", model="MNL")[0]
+    other = replace(task, settings=task.settings | {"model": cl.choice.MNL(ridge=0.5)})
+    assert run([task]).reused == 0
+    assert run([other]).reused == 0
+    assert run([task]).reused == 1
+
+
+# Toy tasks
+
+NUMBERS = pd.DataFrame({"x": [1, 2]})
 
 
 def total(data, scale):
-    return [
-        {"part": part, "value": data["x"].sum() / scale} for part in "ab" if 1 / scale
-    ]
+    """Two rows with the same sum. A `scale` of 0 raises ZeroDivisionError."""
+    value = int(data["x"].sum()) / scale
+    return [{"part": "a", "value": value}, {"part": "b", "value": value}]
 
 
 def sums(data, scales):
     return [
-        Task("sums", {"split": k}, total, data, {"scale": scale})
-        for k, scale in enumerate(scales)
+        Task("sums", {"split": split}, total, data, {"scale": scale})
+        for split, scale in enumerate(scales)
     ]
 
 
 def test_results_are_reused_only_for_the_same_settings_data_and_version(
     tmp_path, monkeypatch
 ):
-    data, run = (
-        pd.DataFrame({"x": [1, 2]}),
-        partial(run_tasks, store=tmp_path / "db", jobs=1),
-    )
-    assert [run(sums(data, [1, 2])).reused for _ in range(2)] == [0, 2]
-    changed = run(sums(data, [1, 3]))
-    assert changed.reused == 1 and changed.tables["sums"]["value"].tolist() == [
-        3,
-        3,
-        1,
-        1,
-    ]
-    assert run(sums(data + 1, [1, 2])).reused == 0
+    run = partial(run_tasks, store=tmp_path / "db", jobs=1)
+    assert run(sums(NUMBERS, [1, 2])).reused == 0
+    assert run(sums(NUMBERS, [1, 2])).reused == 2
+
+    changed = run(sums(NUMBERS, [1, 3]))
+    assert changed.reused == 1
+    assert changed.tables["sums"]["value"].tolist() == [3, 3, 1, 1]
+
+    assert run(sums(NUMBERS + 1, [1, 2])).reused == 0
+
     for library in ("source", "torch"):
-        monkeypatch.setattr(
-            runner, "versions", partial(dict, runner.versions(), **{library: "newer"})
-        )
-        assert run(sums(data, [1, 2])).reused == 0
+        newer = runner.versions() | {library: "newer"}
+        monkeypatch.setattr(runner, "versions", newer.copy)
+        assert run(sums(NUMBERS, [1, 2])).reused == 0
 
 
-def test_a_changed_model_setting_is_another_task(tmp_path):
-    task = some_tasks()[1]
-    other = replace(task, settings=task.settings | {"model": cl.choice.MNL(ridge=0.5)})
-    assert [
-        run_tasks([each], tmp_path / "db", jobs=1).reused
-        for each in (task, other, task)
-    ] == [0, 0, 1]
+def attempt_expecting(**versions):
+    """Run a task as a worker does, for a process that has these other versions."""
+    (task,) = sums(NUMBERS, [1])
+    return runner._attempt("key", task, runner.versions() | versions)
 
 
 def test_a_worker_of_another_version_refuses():
-    _, rows, error, _ = runner._attempt(
-        "", sums(pd.DataFrame({"x": [1]}), [1])[0], runner.versions() | {"numpy": "1"}
-    )
-    assert not rows and "another version of numpy" in error
+    outcome = attempt_expecting(numpy="1")
+    assert not outcome.rows
+    assert "another version of numpy" in outcome.error
+
+
+def series_of(name):
+    major, minor, *_ = runner.versions()[name].split(".")
+    return f"{major}.{minor}"
 
 
 def test_a_worker_may_differ_by_a_patch_or_a_build():
-    here = runner.versions()
-    series = {name: ".".join(here[name].split(".")[:2]) for name in ("python", "torch")}
-    there = here | {
-        "python": series["python"] + ".99",
-        "torch": series["torch"] + ".0+cu130",
-    }
-    _, rows, error, _ = runner._attempt(
-        "", sums(pd.DataFrame({"x": [1]}), [1])[0], there
+    outcome = attempt_expecting(
+        python=series_of("python") + ".99", torch=series_of("torch") + ".0+cu130"
     )
-    assert rows and not error
+    assert outcome.rows
+    assert not outcome.error
 
 
 def test_a_failure_is_reported_retried_and_never_averaged_away(tmp_path):
     for reused in (0, 2):
-        run = run_tasks(
-            sums(pd.DataFrame({"x": [1, 2]}), [1, 0, 2]), tmp_path / "db", jobs=1
-        )
-        assert run.reused == reused and run.failures["task"].tolist() == ["split=1"]
+        run = run_tasks(sums(NUMBERS, [1, 0, 2]), tmp_path / "db", jobs=1)
+        assert run.reused == reused
+        assert run.failures["task"].tolist() == ["split=1"]
     assert "ZeroDivisionError" in run.failures["error"][0]
-    assert aggregate(run.tables["sums"].groupby("part")["value"]).isna().tolist() == [
-        True,
-        True,
-    ]
+    means = aggregate(run.tables["sums"].groupby("part")["value"])
+    assert means.isna().tolist() == [True, True]
+
+
+def test_a_run_ends_when_every_pool_of_workers_dies(tmp_path, monkeypatch):
+    def dying_pool(calls):
+        """Finish one call, and lose the rest."""
+        function, arguments, _ = calls[0]
+        yield function(*arguments)
+        raise RuntimeError("out of memory")
+
+    monkeypatch.setattr(runner.joblib, "Parallel", lambda *_, **__: dying_pool)
+    run = run_tasks(sums(NUMBERS, [1, 2, 3, 4]), tmp_path / "db")
+    assert run.failures["task"].tolist() == ["split=3"]
+    assert run.failures["error"][0] == "The workers kept dying: out of memory"
+    assert count_stored(tmp_path / "db") == 3

@@ -380,7 +380,7 @@ _SCALE_ARGUMENT = {
     "additive": "sigma_p",
     "multiplicative": "sigma_m",
 }
-_MAX_POWER_SCALE = 0.3  # beyond this the tests seldom miss, and fewer surveys will do
+_MAX_POWER_SCALE = 0.3  # larger scales serve only the curves, which need fewer surveys
 
 
 class _Case(NamedTuple):
