@@ -40,7 +40,7 @@ def panels(
 # %% ../../../nbs/experiments/figures/panels.ipynb #4fb68735
 def _legend_entries(figure: Any) -> dict[str, Any]:
     """Map the labels of all the panels, in order, to an artist that has each."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         artists, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, artists, strict=True))
