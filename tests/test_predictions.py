@@ -1,4 +1,4 @@
-"""A choice model that is asked about something other than it was fitted to answers rightly, or refuses."""
+"""A model asked about what it was not fitted to answers rightly, or refuses."""
 
 import tracemalloc
 
@@ -31,13 +31,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::choicelit.errors.DataWarning")
 
 @pytest.mark.parametrize("name", MODELS)
 def test_sets_without_the_outside_option_are_refused(name, table, long):
-    table = table.assign(chosen=table["chosen"] * (table["price"] < 2))
+    table["chosen"] = table["chosen"].where(table["price"] < 2, 0)
     model = MODELS[name]().fit(long(table, outside="none"))
     with pytest.raises(cl.DataError, match="outside='none'"):
         model.predict_proba(long(table, chosen=None))
-    forced = choice.what_if(
-        model, long(table, chosen=None, outside="none"), remove="none"
-    ).to_frame()
+    offers = long(table, chosen=None, outside="none")
+    forced = choice.what_if(model, offers, remove="none").to_frame()
     assert forced["after"].drop("none").sum() == pytest.approx(1)
 
 
@@ -52,10 +51,9 @@ def test_sets_without_the_outside_option_are_refused(name, table, long):
 def test_a_renamed_item_does_not_leave_its_nest(model, table, long, tmp_path):
     model.fit(long(table)).save(tmp_path / "m.json")
     model = cl.load(tmp_path / "m.json")
-    for sets in (600, 300):
-        renamed = table["item"].mask(
-            (table["item"] == "b") & (table["task"] < sets), "coach"
-        )
+    for n_renamed in (600, 300):
+        is_renamed = (table["item"] == "b") & (table["task"] < n_renamed)
+        renamed = table["item"].mask(is_renamed, "coach")
         with pytest.raises(cl.DataError, match="'coach'.*nested item 'b'"):
             model.predict_proba(long(table.assign(item=renamed)))
     clean = model.predict_proba(long(table))
@@ -65,6 +63,7 @@ def test_a_renamed_item_does_not_leave_its_nest(model, table, long, tmp_path):
 
 
 def questions(model, data):
+    """Yield a call for each way of asking what a change of price would do."""
     yield lambda: choice.price_response(model, data, "a", [1, 2])
     yield lambda: choice.elasticities(model, data)
     yield lambda: choice.diversion(model, data, "price")
@@ -75,23 +74,23 @@ def questions(model, data):
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "price"])
 @pytest.mark.parametrize("fault", ["unused", "constant", "constant in each set"])
 def test_what_the_model_did_not_learn_is_refused(name, fault, table, long):
-    table = table.assign(
-        price={"unused": table["price"], "constant": 3.0}.get(fault, table["task"] % 7)
-    )
-    model = MODELS[name]().fit(
-        long(table, features=["quality"] if fault == "unused" else ["price", "quality"])
-    )
-    for ask in questions(model, long(table)):
-        with pytest.raises(
-            cl.DataError,
-            match="(does not use|could not identify the effect of) 'price'",
-        ):
+    features = ["price", "quality"]
+    if fault == "unused":
+        features = ["quality"]
+    elif fault == "constant":
+        table["price"] = 3.0
+    else:
+        table["price"] = table["task"] % 7
+    model = MODELS[name]().fit(long(table, features=features))
+
+    data = long(table)
+    refusal = "(does not use|could not identify the effect of) 'price'"
+    for ask in questions(model, data):
+        with pytest.raises(cl.DataError, match=refusal):
             ask()
     if name not in ("random", "AdaRank"):
-        assert (
-            choice.elasticities(model, long(table), "quality").abs().to_numpy().min()
-            > 0
-        )
+        elasticities = choice.elasticities(model, data, "quality").to_numpy()
+        assert np.abs(elasticities).min() > 0
 
 
 @pytest.mark.parametrize(
@@ -123,22 +122,14 @@ def test_a_collinear_price_is_refused(features, table, long):
 def test_a_trait_with_interactions_can_be_changed(table, long):
     data = long(table.assign(income=table["task"] % 7), features=["price", "income"])
     model = choice.MNL(interactions=["income"]).fit(data)
-    assert (
-        choice.what_if(model, data, change={"income": 30})
-        .to_frame()["change"]
-        .abs()
-        .max()
-        > 0
-    )
+    richer = choice.what_if(model, data, change={"income": 30}).to_frame()
+    assert richer["change"].abs().max() > 0
 
 
 def test_a_level_that_training_never_saw_is_refused(table, long):
-    data = long(
-        table.assign(
-            brand=np.where(table.index == 0, "z", np.resize(["x", "y"], 1800))
-        ),
-        features=["brand"],
-    )
+    table["brand"] = np.resize(["x", "y"], 1800)
+    table.loc[0, "brand"] = "z"
+    data = long(table, features=["brand"])
     model = choice.MNL().fit(data.take(range(1, 600)))
     choice.what_if(model, data, change={"brand": {"a": "y"}})
     with pytest.raises(cl.DataError, match="could not identify"):
@@ -160,8 +151,10 @@ def test_a_weight_of_zero_equals_dropping_the_set(name, table, long):
         brand=np.where(dropped, "0 only here", np.resize(["x", "y"], 1800)),
     )
     roles = {"features": ["price", "quality", "brand"], "weight": "w", "person": "who"}
-    whole, kept = long(table, **roles), long(table[~dropped], **roles)
-    with_zeros, without = MODELS[name]().fit(whole), MODELS[name]().fit(kept)
+    whole = long(table, **roles)
+    kept = long(table[~dropped], **roles)
+    with_zeros = MODELS[name]().fit(whole)
+    without = MODELS[name]().fit(kept)
     assert_allclose(
         with_zeros.predict_proba(kept), without.predict_proba(kept), rtol=1e-9
     )
@@ -172,10 +165,9 @@ def test_a_weight_of_zero_equals_dropping_the_set(name, table, long):
 
 
 def test_people_without_weight_are_no_clusters(table, long):
-    who = table["task"] // 6
-    model = choice.MNL().fit(
-        long(table.assign(who=who, w=1.0 * (who < 2)), person="who", weight="w")
-    )
+    table["who"] = table["task"] // 6
+    table["w"] = np.where(table["who"] < 2, 1.0, 0.0)
+    model = choice.MNL().fit(long(table, person="who", weight="w"))
     assert model.std_error_.isna().all()
 
 
@@ -194,7 +186,7 @@ def test_a_huge_interaction_is_refused_before_it_is_built(long):
     tracemalloc.start()
     with pytest.raises(cl.DataError, match="35,994,000 columns"):
         choice.MNL(interactions=[("a", "b")]).fit(data)
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 20e6
 
