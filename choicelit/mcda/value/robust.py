@@ -180,7 +180,7 @@ class Compatible:
     def preferences(self, names: pd.Index) -> Preferences:
         """Find the necessary and the possible preferences among the cases asked about.
 
-        Both relations are transitive, so near pairs settle most of the far ones.
+        Necessary preference is transitive, so near pairs settle many far ones.
         """
         necessary = np.eye(len(names), dtype=bool)
         never = np.zeros_like(necessary)
