@@ -1,3 +1,5 @@
+"""Choice sets from long and wide tables: their values, faults and splits."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,10 +77,10 @@ def test_wide_faults(change, said):
         cl.Choices.from_wide(WIDE, **roles | change)
 
 
-def spoil(table, column, value, row=7):
-    return table.assign(
-        **{column: table[column].astype(object).mask(table.index == row, value)}
-    )
+def spoil(table, column, value):
+    """The table with this `value` in row 7 of a column."""
+    spoiled = table[column].astype(object).mask(table.index == 7, value)
+    return table.assign(**{column: spoiled})
 
 
 @pytest.mark.parametrize(
@@ -131,9 +133,8 @@ def test_what_belongs_to_a_set_cannot_vary_within_it(table, long, role):
 
 
 def test_a_file_gives_what_its_dataframe_gives(table, long, tmp_path):
-    typed = table.assign(chosen=table["chosen"].map({1: "X", 0: ""})).rename(
-        columns=str.upper
-    )
+    marks = table["chosen"].map({1: "X", 0: ""})
+    typed = table.assign(chosen=marks).rename(columns=str.upper)
     typed.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
     pd.testing.assert_frame_equal(
         long(tmp_path / "t.csv").to_frame(), long(table).to_frame()
@@ -171,18 +172,20 @@ def test_one_huge_set_does_not_inflate_the_rest(table, long):
         }
     )
     data = long(pd.concat([table, huge]))
-    assert (
-        sum(v.nbytes for v in vars(data).values() if isinstance(v, np.ndarray))
-        < 50 * 6800
-    )
+    arrays = [field for field in vars(data).values() if isinstance(field, np.ndarray)]
+    n_rows = len(table) + len(huge)
+    assert sum(array.nbytes for array in arrays) < 50 * n_rows
 
 
 def test_splits_keep_people_whole_and_ignore_row_order(table, long):
     table = table.assign(who=table["task"] // 6, w=table["task"] + 1.0)
-    parts, shuffled = (
-        long(t, person="who", weight="w").split(0.5, 0.25, 0.25, random_state=3)
-        for t in (table, table.sample(frac=1, random_state=0))
-    )
+
+    def split(rows):
+        data = long(rows, person="who", weight="w")
+        return data.split(0.5, 0.25, 0.25, random_state=3)
+
+    parts = split(table)
+    shuffled = split(table.sample(frac=1, random_state=0))
     assert [len(part) for part in parts] == [300, 150, 150]
     assert sum(part.person.nunique() for part in parts) == 100
     for part, twin in zip(parts, shuffled, strict=True):
@@ -194,10 +197,10 @@ def test_splits_keep_people_whole_and_ignore_row_order(table, long):
 
 def test_splits_by_time(table, long):
     days = pd.Timestamp("2026-12-01") - pd.to_timedelta(table["task"] // 7, "D")
-    early, late = long(
-        table.assign(day=days.dt.strftime("%Y-%m-%d")), time="day"
-    ).split(0.8, 0.2, by="time")
-    assert early.time.max() < late.time.min() and abs(len(late) - 120) < 7
+    dated = table.assign(day=days.dt.strftime("%Y-%m-%d"))
+    early, late = long(dated, time="day").split(0.8, 0.2, by="time")
+    assert early.time.max() < late.time.min()
+    assert abs(len(late) - 120) < 7
     with pytest.raises(cl.DataError, match="order is not certain"):
         long(table.assign(day=days.dt.strftime("%d/%m/%Y")), time="day")
 

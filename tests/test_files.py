@@ -1,4 +1,4 @@
-"""Each kind of table, saved in each way that people save it, gives the result of the clean file."""
+"""Each kind of table, saved as people save it, gives the result of the clean one."""
 
 import warnings
 
@@ -9,7 +9,9 @@ import pytest
 import choicelit as cl
 
 rng = np.random.default_rng(0)
-ITEMS, GRADES = ["café", "thé vert", "Müsli"], ["médiocre", "bon"]
+ITEMS = ["café", "thé vert", "Müsli"]
+GRADES = ["médiocre", "bon"]
+
 LONG = pd.DataFrame(
     {
         "task": np.arange(240) // 3,
@@ -17,23 +19,22 @@ LONG = pd.DataFrame(
         "price": rng.uniform(1, 9, 240).round(2),
     }
 )
-LONG["chosen"] = np.where(
-    np.arange(240) % 3 == rng.integers(3, size=80).repeat(3), "yes", "no"
-)
-WIDE = (
-    LONG.pivot(index="task", columns="item", values="price")
-    .add_prefix("price ")
-    .reset_index()
-)
+CHOSEN_PLACE = rng.integers(3, size=80).repeat(3)
+LONG["chosen"] = np.where(np.arange(240) % 3 == CHOSEN_PLACE, "yes", "no")
+
+WIDE = LONG.pivot(index="task", columns="item", values="price")
+WIDE = WIDE.add_prefix("price ").reset_index()
 WIDE = WIDE.assign(
     pick=LONG.query("chosen == 'yes'")["item"].to_numpy(),
     member=rng.choice(["yes", "no"], 80),
 )
+
 SHOWN = [ITEMS, ITEMS[:2], ITEMS[1:]] * 20
 ANSWERS = pd.DataFrame(
     {"options": map("|".join, SHOWN), "choice": [rng.choice(shown) for shown in SHOWN]}
 )
 ANSWERS = ANSWERS.assign(target="crêpe", participant=range(60))
+
 COUNTS = pd.DataFrame(
     {
         "question": [1, 1, 1, 2, 2],
@@ -41,25 +42,25 @@ COUNTS = pd.DataFrame(
         "count": [9, 4, 7, 3, 12],
     }
 )
+
 CASES = pd.DataFrame(
     {"durée": rng.uniform(0, 9, 60).round(2), "insured": rng.choice(["yes", "no"], 60)}
 )
-CASES["grade"] = np.where(
-    (CASES["durée"] > 4) & (CASES["insured"] == "yes"), "bon", "médiocre"
-)
+IS_GOOD = (CASES["durée"] > 4) & (CASES["insured"] == "yes")
+CASES["grade"] = np.where(IS_GOOD, "bon", "médiocre")
 
 
 def long(path):
-    return cl.Choices.from_long(
+    data = cl.Choices.from_long(
         path, set_id="task", item="item", chosen="chosen", features=["price"]
-    ).to_frame()
+    )
+    return data.to_frame()
 
 
 def wide(path):
     features = {"price": "price {item}", "member": "member"}
-    return cl.Choices.from_wide(
-        path, items=ITEMS, chosen="pick", features=features
-    ).to_frame()
+    data = cl.Choices.from_wide(path, items=ITEMS, chosen="pick", features=features)
+    return data.to_frame()
 
 
 def sorting(path):
@@ -85,6 +86,31 @@ def shouted(table):
     return table.replace({"yes": "YES", "no": "No"})
 
 
+def with_empty_rows(table):
+    separators = "," * (table.shape[1] - 1)
+    return text(table).replace("\n", f"\n\n{separators}\n", 5).encode()
+
+
+def with_stray_spaces(table):
+    spaced = text(table).replace(",", " , ").replace("|", " | ")
+    return spaced.replace("\n", " \n").encode()
+
+
+def with_everything(table):
+    body = text(shouted(table).rename(columns=str.title), sep=";", decimal=",")
+    content = f"Étude;;\n\n{body}\n\n"
+    return content.replace("\n", " \r\n").encode("cp1252")
+
+
+def write_workbook(path, table, with_title):
+    with pd.ExcelWriter(path) as book:
+        first_row = 2 if with_title else 0
+        table.to_excel(book, sheet_name="data", index=False, startrow=first_row)
+        if with_title:
+            book.sheets["data"]["A1"] = "Étude 2026"
+            book.sheets["data"].merge_cells("A1:C1")
+
+
 SAVED = {
     "semicolons": lambda t: text(t, sep=";").encode(),
     "tabs": lambda t: text(t, sep="\t").encode(),
@@ -97,23 +123,11 @@ SAVED = {
     ),
     "decomposed accents": lambda t: text(t).replace("é", "e\u0301").encode(),
     "title rows": lambda t: ("Étude 2026\nSecond wave\n\n" + text(t)).encode(),
-    "empty rows": lambda t: (
-        text(t).replace("\n", "\n\n" + "," * (t.shape[1] - 1) + "\n", 5).encode()
-    ),
-    "stray spaces": lambda t: (
-        text(t).replace(",", " , ").replace("|", " | ").replace("\n", " \n").encode()
-    ),
+    "empty rows": with_empty_rows,
+    "stray spaces": with_stray_spaces,
     "capital headers": lambda t: text(t.rename(columns=str.upper)).encode(),
     "capital yes and no": lambda t: text(shouted(t)).encode(),
-    "all at once": lambda t: (
-        (
-            "Étude;;\n\n"
-            + text(shouted(t).rename(columns=str.title), sep=";", decimal=",")
-            + "\n\n"
-        )
-        .replace("\n", " \r\n")
-        .encode("cp1252")
-    ),
+    "all at once": with_everything,
 }
 
 
@@ -126,20 +140,13 @@ def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path, request):
                 reason="chardet takes this for Windows-1250, and crêpe becomes crępe"
             )
         )
-    (table, read), path = (
-        KINDS[kind],
-        tmp_path / ("t.csv" if way in SAVED else "t.xlsx"),
-    )
+    table, read = KINDS[kind]
     if way in SAVED:
+        path = tmp_path / "t.csv"
         path.write_bytes(SAVED[way](table))
     else:
-        with pd.ExcelWriter(path) as book:
-            table.to_excel(
-                book, sheet_name="data", index=False, startrow=2 * ("title" in way)
-            )
-            if "title" in way:
-                book.sheets["data"]["A1"] = "Étude 2026"
-                book.sheets["data"].merge_cells("A1:C1")
+        path = tmp_path / "t.xlsx"
+        write_workbook(path, table, with_title="title" in way)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.filterwarnings("ignore", ".*skipped . title row")
@@ -151,9 +158,8 @@ def test_the_result_is_that_of_the_clean_table(kind, way, tmp_path, request):
 def test_naming_the_encoding_mends_what_detection_misjudges(way, tmp_path):
     table, read = KINDS["answers"]
     (tmp_path / "t.csv").write_bytes(SAVED[way](table))
-    pd.testing.assert_frame_equal(
-        read(cl.read_table(tmp_path / "t.csv", encoding="cp1252")), read(table)
-    )
+    decoded = cl.read_table(tmp_path / "t.csv", encoding="cp1252")
+    pd.testing.assert_frame_equal(read(decoded), read(table))
 
 
 @pytest.mark.parametrize("source", ["DataFrame", "t.csv", "t.xlsx"])
@@ -171,15 +177,14 @@ def test_a_stray_word_never_makes_a_category(kind, column, row, source, tmp_path
     table, read = KINDS[kind]
     table = table.astype({column: object})
     table.loc[row, column] = "tbc"
+    given = table
     if source != "DataFrame":
-        (table.to_csv if source == "t.csv" else table.to_excel)(
-            path := tmp_path / source, index=False
-        )
-    with pytest.raises(
-        cl.DataError,
-        match=f"{column}.*'tbc' in row {row + 2 * (source != 'DataFrame')}",
-    ):
-        read(table if source == "DataFrame" else path)
+        given = tmp_path / source
+        write = table.to_csv if source == "t.csv" else table.to_excel
+        write(given, index=False)
+        row += 2  # a file counts from 1, and its first row is the header
+    with pytest.raises(cl.DataError, match=f"{column}.*'tbc' in row {row}"):
+        read(given)
 
 
 def test_an_id_merged_over_its_rows_counts_for_each(tmp_path):

@@ -31,14 +31,17 @@ def sets(source, **more):
     return data.to_frame().to_dict("list")
 
 
+def write_csv(path):
+    """pandas compresses the file as its name says."""
+    TABLE.to_csv(path, index=False)
+
+
 def write_xml(path):
-    rows = (
-        "".join(f"<{name}>{cell}</{name}>" for name, cell in row.items())
-        for row in TABLE.to_dict("records")
-    )
-    path.write_text(
-        "<data>" + "".join(f"<row>{row}</row>" for row in rows) + "</data>", "utf-8"
-    )
+    rows = []
+    for record in TABLE.to_dict("records"):
+        cells = "".join(f"<{name}>{cell}</{name}>" for name, cell in record.items())
+        rows.append(f"<row>{cells}</row>")
+    path.write_text(f"<data>{''.join(rows)}</data>", "utf-8")
 
 
 def write_zstd(path):
@@ -54,10 +57,10 @@ def write_zipped_stata(path):
 
 
 WRITERS = {
-    **dict.fromkeys(
-        ["t.csv.bz2", "t.csv.xz", "t.csv.zip", "t.csv.tar.gz"],
-        lambda p: TABLE.to_csv(p, index=False),
-    ),
+    "t.csv.bz2": write_csv,
+    "t.csv.xz": write_csv,
+    "t.csv.zip": write_csv,
+    "t.csv.tar.gz": write_csv,
     "t.csv.zst": write_zstd,
     "t.sav": lambda path: pyreadstat.write_sav(TABLE, path),
     "t.dta": lambda path: TABLE.to_stata(path, write_index=False, version=118),
@@ -172,12 +175,10 @@ def test_encodings_are_detected(encoding, words, repeats, tmp_path, request):
 
 @pytest.mark.parametrize("rows", [4, 400])
 def test_prices_in_pounds_are_read_or_the_encoding_is_asked_for(rows, tmp_path):
-    table = pd.DataFrame(
-        {"task": [k // 2 for k in range(rows)], "item": ["a", "b"] * (rows // 2)}
-    )
-    table = table.assign(
-        chosen=[1, 0] * (rows // 2), price=["£5", "£7.50"] * (rows // 2)
-    )
+    table = pd.DataFrame({"task": np.arange(rows) // 2})
+    table["item"] = ["a", "b"] * (rows // 2)
+    table["chosen"] = [1, 0] * (rows // 2)
+    table["price"] = ["£5", "£7.50"] * (rows // 2)
     table.to_csv(tmp_path / "t.csv", encoding="cp1252", index=False)
     try:
         found = sets(tmp_path / "t.csv")
@@ -188,17 +189,15 @@ def test_prices_in_pounds_are_read_or_the_encoding_is_asked_for(rows, tmp_path):
 
 
 def test_an_accent_after_a_long_plain_start(tmp_path):
-    (tmp_path / "t.csv").write_text(
-        "item,n\n" + "tea,1\n" * 100_000 + "thé,2\n", "utf-8"
-    )
+    text = "item,n\n" + "tea,1\n" * 100_000 + "thé,2\n"
+    (tmp_path / "t.csv").write_text(text, "utf-8")
     assert cl.read_table(tmp_path / "t.csv")["item"].iloc[-1] == "thé"
 
 
 def test_a_named_encoding_is_used_as_named(tmp_path):
     (tmp_path / "t.csv").write_text("item,n\nthé,1\n", "utf-8")
-    assert cl.read_table(tmp_path / "t.csv", encoding="cp1252")["item"].tolist() == [
-        "thÃ©"
-    ]
+    garbled = cl.read_table(tmp_path / "t.csv", encoding="cp1252")
+    assert garbled["item"].tolist() == ["thÃ©"]
     with pytest.raises(cl.DataError, match="Line 2 of t.csv is not ascii"):
         cl.read_table(tmp_path / "t.csv", encoding="ascii")
     with pytest.raises(cl.DataError, match="no encoding 'uft-8'"):
@@ -244,13 +243,9 @@ def test_one_text_cell_does_not_change_the_numbers_around_it(tmp_path):
     ],
 )
 def test_a_spreadsheet_error_is_never_data(column, cells, error, tmp_path):
-    table = TABLE.assign(
-        **{
-            column: pd.Series(
-                [error if cell == "error" else cell for cell in cells], dtype=object
-            )
-        }
-    )
+    table = TABLE.copy()
+    cells = [error if cell == "error" else cell for cell in cells]
+    table[column] = pd.Series(cells, dtype=object)
     table.to_csv(tmp_path / "t.csv", index=False)
     for source in (table, tmp_path / "t.csv", workbook(tmp_path / "t.xlsx", table)):
         with pytest.raises(cl.DataError, match=f"Column '{column}'"):
@@ -279,8 +274,6 @@ def test_other_frames_are_read_by_column_name(kind, firms):
     assert sorter.explain(reordered)["category"].tolist() == y.tolist()
     assert sorter.score(reordered, "grade") == 1
     plan = cl.iia.design_survey(range(20), 2, random_state=0)
-    surveys = [
-        cl.Survey.from_responses(cl.iia.simulate_answers(each, random_state=0))
-        for each in (plan, convert(plan))
-    ]
-    assert surveys[0].count.tolist() == surveys[1].count.tolist()
+    expected = cl.Survey.from_responses(cl.iia.simulate_answers(plan, random_state=0))
+    answers = cl.iia.simulate_answers(convert(plan), random_state=0)
+    assert cl.Survey.from_responses(answers).count.tolist() == expected.count.tolist()

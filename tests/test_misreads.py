@@ -1,4 +1,4 @@
-"""Everyday tables that could be misread in silence. Each gives the right values, or an error that names the cause."""
+"""Tables that could be misread in silence give the right values, or a clear error."""
 
 import datetime
 
@@ -17,13 +17,12 @@ PAIRS = pd.DataFrame(
 
 @pytest.fixture
 def saved(tmp_path):
+    """Saves text, or a DataFrame as CSV, and gives the file's path."""
+
     def save(content, **options):
-        text = (
-            content
-            if isinstance(content, str)
-            else content.to_csv(index=False, **options)
-        )
-        (tmp_path / "t.csv").write_text(text, "utf-8")
+        if isinstance(content, pd.DataFrame):
+            content = content.to_csv(index=False, **options)
+        (tmp_path / "t.csv").write_text(content, "utf-8")
         return tmp_path / "t.csv"
 
     return save
@@ -53,9 +52,8 @@ def test_another_column_never_settles_the_decimal_mark(saved, separator, price, 
 
 
 def test_thousands_beside_a_latitude(saved):
-    path = saved(
-        PAIRS.assign(price=["950", "1.200", "1.500", "800"], latitude=52.5196), sep=";"
-    )
+    table = PAIRS.assign(price=["950", "1.200", "1.500", "800"], latitude=52.5196)
+    path = saved(table, sep=";")
     with pytest.raises(cl.DataError, match="two ways"):
         prices(path)
     assert prices(cl.read_table(path, decimal=",")) == [950, 1200, 1500, 800]
@@ -112,16 +110,14 @@ def test_a_stray_quote_is_named(saved, closing, gap, last):
     comments = ["ok"] * 1000
     comments[300] = '"hard to say'
     comments[300 + gap] = closing
-    layout = "R{},apple,pear|fig,fig,{}" if last else "R{},{},apple,pear|fig,fig"
-    header = (
-        "participant,target,options,choice,comment"
-        if last
-        else "participant,comment,target,options,choice"
-    )
-    lines = [
-        header,
-        *(layout.format(row, comment) for row, comment in enumerate(comments)),
-    ]
+    if last:
+        header = "participant,target,options,choice,comment"
+        layout = "R{},apple,pear|fig,fig,{}"
+    else:
+        header = "participant,comment,target,options,choice"
+        layout = "R{},{},apple,pear|fig,fig"
+    rows = [layout.format(row, comment) for row, comment in enumerate(comments)]
+    lines = [header, *rows]
     with pytest.raises(cl.DataError, match="row 302"):
         cl.Survey.from_responses(saved("\n".join(lines)))
 
@@ -148,7 +144,12 @@ def test_a_repeated_heading_matters_only_if_it_is_used(saved, firms):
 
 
 def test_qualtrics_two_header_rows(saved):
-    text = "StartDate,ResponseId,Q1\nStart Date,Response ID,How many?\n2026-01-02,R_1,4\n2026-01-03,R_2,7\n"
+    text = (
+        "StartDate,ResponseId,Q1\n"
+        "Start Date,Response ID,How many?\n"
+        "2026-01-02,R_1,4\n"
+        "2026-01-03,R_2,7\n"
+    )
     with pytest.warns(cl.DataWarning, match="1 extra header row"):
         assert cl.read_table(saved(text))["Q1"].tolist() == [4, 7]
 
@@ -170,11 +171,8 @@ QUANTITIES = {
 def test_money_times_and_dates_are_never_taken_for_categories(
     table, kind, levels, tmp_path
 ):
-    table = table[:120].assign(
-        price=pd.Series(
-            [QUANTITIES[kind](10 + k % levels) for k in range(120)], dtype=object
-        )
-    )
+    quantities = [QUANTITIES[kind](10 + row % levels) for row in range(120)]
+    table = table[:120].assign(price=pd.Series(quantities, dtype=object))
     table.to_excel(tmp_path / "t.xlsx", index=False)
     for source in (table, tmp_path / "t.xlsx"):
         if kind == "duration" and source is not table:
@@ -183,14 +181,8 @@ def test_money_times_and_dates_are_never_taken_for_categories(
             cl.DataError, match="'price' should hold numbers.*categorical="
         ):
             prices(source)
-        assert (
-            len(
-                cl.Choices.from_long(source, **ROLES, categorical=["price"]).levels[
-                    "price"
-                ]
-            )
-            == levels
-        )
+        data = cl.Choices.from_long(source, **ROLES, categorical=["price"])
+        assert len(data.levels["price"]) == levels
 
 
 @pytest.mark.parametrize(
@@ -202,9 +194,8 @@ def test_money_times_and_dates_are_never_taken_for_categories(
     ],
 )
 def test_levels_with_figures_stay_categories(table, levels):
-    data = cl.Choices.from_long(
-        table.assign(price=np.resize(levels, len(table))), **ROLES
-    )
+    table = table.assign(price=np.resize(levels, len(table)))
+    data = cl.Choices.from_long(table, **ROLES)
     assert set(data.levels["price"]) == set(levels)
 
 
@@ -234,9 +225,8 @@ def test_what_fills_an_unused_row_is_no_level(table, long, role):
     filler = table["item"] == "c"
     if "available" in role:
         filler &= table["chosen"] == 0
-    table = table.assign(
-        level=1 + (table["quality"] > 0) + (table["quality"] > 1), shown=~filler
-    )
+    level = np.digitize(table["quality"], [0, 1], right=True) + 1
+    table = table.assign(level=level, shown=~filler)
     fits = []
     for value in (0, np.nan):
         filled = table.assign(level=table["level"].mask(filler, value))
@@ -254,15 +244,13 @@ def test_one_label_typed_two_ways(table, long, column):
     )
     roles = {"features": ["price", "colour"], "person": "who"}
     first_set = table["task"] == 0
-    spaced = table.assign(
-        **{column: table[column].mask(first_set, table[column] + " ")}
-    )
+    spaced = table.copy()
+    spaced.loc[first_set, column] += " "
     pd.testing.assert_frame_equal(
         long(spaced, **roles).to_frame(), long(table, **roles).to_frame()
     )
-    shouted = table.assign(
-        **{column: table[column].mask(first_set, table[column].str.upper())}
-    )
+    shouted = table.copy()
+    shouted.loc[first_set, column] = table[column].str.upper()
     with pytest.raises(
         cl.DataError, match=f"'{column}'.*differ only in case.*category"
     ):
@@ -276,8 +264,7 @@ def test_items_shown_side_by_side_may_differ_only_in_case(table, long):
 
 
 def test_a_blank_does_not_turn_yes_and_no_into_three_levels(table, long):
-    member = pd.Series(np.resize(["yes", "no"], len(table))).mask(
-        table.index == 7, "N/A"
-    )
+    member = pd.Series(np.resize(["yes", "no"], len(table)))
+    member[7] = "N/A"
     with pytest.raises(cl.DataError, match="'member' is blank in row 7"):
         long(table.assign(member=member), features=["member"])

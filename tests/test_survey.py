@@ -1,3 +1,5 @@
+"""Surveys from tables of responses and of counts."""
+
 import json
 
 import numpy as np
@@ -35,21 +37,16 @@ def test_every_way_to_list_options(write, tmp_path):
     table.to_parquet(tmp_path / "s.parquet")
     for source in (table, tmp_path / "s.csv", tmp_path / "s.parquet"):
         survey = cl.Survey.from_responses(source)
-        assert counts(survey) == COUNTS and survey.participants[0] == "01"
+        assert counts(survey) == COUNTS
+        assert survey.participants[0] == "01"
 
 
-def test_options_in_columns_and_numeric_ids():
-    assert (
-        counts(
-            cl.Survey.from_responses(
-                RESPONSES.join(
-                    pd.DataFrame([dict(enumerate(options)) for options in SHOWN])
-                ),
-                options=[0, 1, 2],
-            )
-        )
-        == COUNTS
-    )
+def test_options_in_columns():
+    table = RESPONSES.join(pd.DataFrame(SHOWN))
+    assert counts(cl.Survey.from_responses(table, options=[0, 1, 2])) == COUNTS
+
+
+def test_numeric_ids_are_one_item_as_numbers_and_as_text():
     table = pd.DataFrame(
         {
             "a": [1, 2],
@@ -61,7 +58,8 @@ def test_options_in_columns_and_numeric_ids():
     )
     for options in (["a", "b", "c"], "text"):
         survey = cl.Survey.from_responses(table, options=options)
-        assert len(survey.items) == 3 and survey.count.tolist() == [0, 0, 1, 0, 1]
+        assert len(survey.items) == 3
+        assert survey.count.tolist() == [0, 0, 1, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -74,29 +72,24 @@ def test_options_in_columns_and_numeric_ids():
     ],
 )
 def test_bad_responses(options, said):
+    table = RESPONSES.assign(options=["001|None", "001|None", options, "001|None"])
     with pytest.raises(cl.DataError, match=said):
-        cl.Survey.from_responses(
-            RESPONSES.assign(options=["001|None", "001|None", options, "001|None"])
-        )
+        cl.Survey.from_responses(table)
 
 
 def test_targets_never_share_a_block():
     table = RESPONSES.assign(options="001|None", target=list("xxyy"), cohort=1)
-    assert cl.Survey.from_responses(table, block="cohort").blocks.tolist() == [
-        (1, "x"),
-        (1, "y"),
-    ]
+    survey = cl.Survey.from_responses(table, block="cohort")
+    assert survey.blocks.tolist() == [(1, "x"), (1, "y")]
     assert cl.Survey.from_responses(table, target=None).n_questions == 1
     with pytest.raises(cl.DataError, match="'x', 'X' differ only in case"):
         cl.Survey.from_responses(table.assign(target=list("xxXX")))
 
 
 def test_counts_round_trip():
-    survey = cl.iia.simulate_survey(3, random_state=0)
-    pd.testing.assert_frame_equal(
-        cl.Survey.from_counts(survey.to_frame(), block="block").to_frame(),
-        survey.to_frame(),
-    )
+    frame = cl.iia.simulate_survey(3, random_state=0).to_frame()
+    again = cl.Survey.from_counts(frame, block="block")
+    pd.testing.assert_frame_equal(again.to_frame(), frame)
 
 
 @pytest.mark.parametrize(
@@ -110,19 +103,16 @@ def test_counts_round_trip():
     ],
 )
 def test_bad_counts(change, said):
+    table = pd.DataFrame({"question": 1, "item": ["a", "b"], "count": [3, 4]})
     with pytest.raises(cl.DataError, match=said):
-        cl.Survey.from_counts(
-            pd.DataFrame({"question": 1, "item": ["a", "b"], "count": [3, 4]}).assign(
-                **change
-            )
-        )
+        cl.Survey.from_counts(table.assign(**change))
 
 
 @pytest.fixture
 def answers():
-    return cl.iia.simulate_answers(
-        cl.iia.design_survey(range(30), 4, random_state=0), random_state=0
-    )
+    """Simulated answers, with the usual headings."""
+    plan = cl.iia.design_survey(range(30), 4, random_state=0)
+    return cl.iia.simulate_answers(plan, random_state=0)
 
 
 def test_a_target_under_another_heading_is_asked_for(answers):
@@ -136,12 +126,8 @@ def test_a_target_under_another_heading_is_asked_for(answers):
     assert survey.to_frame().equals(clean.to_frame())
     assert survey.participants.equals(clean.participants)
     assert len(cl.Survey.from_responses(table, target=None).blocks) == 1
-    assert (
-        cl.Survey.from_responses(
-            table, target="Target word", participant=None
-        ).participants
-        is None
-    )
+    anonymous = cl.Survey.from_responses(table, target="Target word", participant=None)
+    assert anonymous.participants is None
 
 
 def test_columns_that_cannot_be_targets_raise_no_question(answers):
@@ -154,9 +140,8 @@ def test_columns_that_cannot_be_targets_raise_no_question(answers):
 
 
 def test_counts_ask_for_their_target_too():
-    table = cl.iia.simulate_survey(3, random_state=0).to_frame()[
-        ["block", "question", "item", "count"]
-    ]
+    frame = cl.iia.simulate_survey(3, random_state=0).to_frame()
+    table = frame[["block", "question", "item", "count"]].copy()
     table["question"] += 10 * table["block"]
     with pytest.raises(cl.DataError, match="target='Anchor'"):
         cl.Survey.from_counts(table.rename(columns={"block": "Anchor"}))
@@ -185,9 +170,8 @@ COUNTED = pd.DataFrame(
     ids=["by question", "German", "both margins", "grand total"],
 )
 def test_totals_are_skipped_aloud(totals):
-    table = pd.concat(
-        [COUNTED, pd.DataFrame(totals, columns=COUNTED.columns)], ignore_index=True
-    )
+    added = pd.DataFrame(totals, columns=COUNTED.columns)
+    table = pd.concat([COUNTED, added], ignore_index=True)
     with pytest.warns(cl.DataWarning, match=f"Skipped {len(totals)} rows of totals"):
         assert counts(cl.Survey.from_counts(table)) == COUNTED.to_numpy().tolist()
 

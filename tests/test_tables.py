@@ -1,3 +1,5 @@
+"""`read_table` finds the table in a file, and types its columns without guessing."""
+
 import gzip
 
 import numpy as np
@@ -17,14 +19,18 @@ EXPECTED = {
     "n": [3, 1200, 5],
 }
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+IMPORT_IDS = ",".join(['"{""ImportId"":""Q""}"'] * 4)
+QUALTRICS_ROWS = f"Id,Dish,Price,Number\n{IMPORT_IDS}\n"
 
 
 @pytest.fixture
 def read(tmp_path):
+    """Saves text or bytes as a file, and reads it."""
+
     def read(content, name="t.csv", **options):
-        (tmp_path / name).write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
+        if isinstance(content, str):
+            content = content.encode()
+        (tmp_path / name).write_bytes(content)
         return cl.read_table(tmp_path / name, **options)
 
     return read
@@ -65,15 +71,7 @@ def test_saved_variants_give_the_clean_table(read, variant):
         ("sep=;\n" + GERMAN, "1 title row"),
         (CLEAN + "\nSource: the kitchen\n", "1 footnote row"),
         (CLEAN.replace("003", "id,name,price,n\n003"), "1 extra header row"),
-        (
-            CLEAN.replace(
-                "001",
-                "Id,Dish,Price,Number\n"
-                + ",".join(['"{""ImportId"":""Q""}"'] * 4)
-                + "\n001",
-            ),
-            "2 extra header rows",
-        ),
+        (CLEAN.replace("001", QUALTRICS_ROWS + "001"), "2 extra header rows"),
     ],
 )
 def test_rows_that_are_not_data_are_skipped_aloud(read, text, said):
@@ -88,16 +86,14 @@ def test_other_formats(read, tmp_path):
     assert cl.read_table(tmp_path / "t.xlsx").to_dict("list") == EXPECTED
     assert cl.read_table(str(tmp_path / "t.parquet")).to_dict("list") == EXPECTED
     assert read(gzip.compress(CLEAN.encode()), "t.csv.gz").to_dict("list") == EXPECTED
-    assert read("имя,n\nкот,1\n".encode("cp1251"), encoding="cp1251").to_dict(
-        "list"
-    ) == {"имя": ["кот"], "n": [1]}
+    russian = read("имя,n\nкот,1\n".encode("cp1251"), encoding="cp1251")
+    assert russian.to_dict("list") == {"имя": ["кот"], "n": [1]}
 
 
 def test_excel_numbers_are_never_doubtful_and_sheets_are_never_guessed(tmp_path):
+    first = pd.DataFrame({"x": [1.234, 5.678], "y": ["1,5", "2,5"]})
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        pd.DataFrame({"x": [1.234, 5.678], "y": ["1,5", "2,5"]}).to_excel(
-            book, sheet_name="first", index=False
-        )
+        first.to_excel(book, sheet_name="first", index=False)
         pd.DataFrame({"x": [9]}).to_excel(book, sheet_name="second", index=False)
     with pytest.raises(cl.DataError, match="'first', 'second'"):
         cl.read_table(tmp_path / "t.xlsx")
@@ -116,7 +112,11 @@ def test_doubtful_numbers_are_not_guessed(read, tmp_path):
 
 
 def test_ids_keep_their_identity(read):
-    text = "q,long,big\n1.1,12345678901234567890123,9007199254740993\n1.10,12345678901234567890124,9007199254740992\n"
+    text = (
+        "q,long,big\n"
+        "1.1,12345678901234567890123,9007199254740993\n"
+        "1.10,12345678901234567890124,9007199254740992\n"
+    )
     assert read(text, labels=["q"]).nunique().tolist() == [2, 2, 2]
 
 
@@ -134,27 +134,28 @@ def test_missing_markers_percentages_and_an_unnamed_index(read):
 def test_long_files_are_read_exactly(read, late, value):
     x = np.random.default_rng(0).normal(size=500)
     lines = [f"r{k},{number!r}" for k, number in enumerate(x.tolist())]
-    lines[400], x[400] = f"r400,{late}", value
+    lines[400] = f"r400,{late}"
+    x[400] = value
     frame = read("\n".join(["id,x", *lines[:300], "", *lines[300:]]), row_numbers=True)
     np.testing.assert_array_equal(frame["x"], x)
     assert frame.loc[403, "id"] == "r400"
 
 
-@pytest.mark.parametrize("late", ["7", "", "007", "1" * 20])
-def test_a_long_column_of_integers(read, late):
-    column = read("id,x\n" + "".join(f"r,{k}\n" for k in [*range(400), late]))["x"]
-    assert (
-        column.dtype.kind == {"7": "i", "": "f"}.get(late, "O")
-        and int(column[399]) == 399
-    )
+@pytest.mark.parametrize(
+    ("late", "kind"), [("7", "i"), ("", "f"), ("007", "O"), ("1" * 20, "O")]
+)
+def test_a_long_column_of_integers(read, late, kind):
+    rows = "".join(f"r,{cell}\n" for cell in [*range(400), late])
+    column = read("id,x\n" + rows)["x"]
+    assert column.dtype.kind == kind
+    assert int(column[399]) == 399
     column.iloc[0] = column.iloc[1]  # the caller may write to it
 
 
 def test_a_late_stray_word_keeps_the_whole_column(read):
     cells = [f"0.{k}0" for k in range(400)] + ["soon"]
-    assert (
-        read("id,x\n" + "".join(f"r,{cell}\n" for cell in cells))["x"].tolist() == cells
-    )
+    rows = "".join(f"r,{cell}\n" for cell in cells)
+    assert read("id,x\n" + rows)["x"].tolist() == cells
 
 
 @pytest.mark.parametrize(

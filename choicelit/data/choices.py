@@ -14,40 +14,111 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .read.columns import TableLike
-from .read.layouts import parse_long, parse_wide
+from .layouts.long import parse_long
+from .layouts.sets import Roles
+from .layouts.wide import parse_wide
+from .read.columns import TableLike, as_list, decode_rows
 from ..errors import DataError, first_few
-from ..ragged import deal_parts, rows_of
+from ..ragged import deal_parts, random_places, rows_of, to_rows
 
-# %% ../../nbs/00_data.ipynb #8f7a9beb
-#| exports
+# %% ../../nbs/00_data.ipynb #3477a44f
+def _take_optional(per_set: Any, sets: np.ndarray) -> Any:
+    """Take some `sets` from a field that has one value for each, or is None."""
+    return None if per_set is None else per_set[sets]
 
-# %% ../../nbs/00_data.ipynb #63a61e39
+
+def _rank_labels(labels: pd.Index) -> np.ndarray:
+    """Number labels in sorted order, so that the order of the rows does not matter."""
+    try:
+        ranks, _ = pd.factorize(labels, sort=True)
+    except TypeError:  # labels of mixed types are sorted as text
+        texts = pd.Index([repr(label) for label in labels])
+        ranks, _ = pd.factorize(texts, sort=True)
+    return ranks
+
+# %% ../../nbs/00_data.ipynb #79952a39
 @dataclass(frozen=True, eq=False, repr=False)
 class Choices:
-    """Choice sets of any sizes. Build them with `from_long` or `from_wide`; `len` counts the sets."""
+    """Choice sets of any sizes: what was on offer in each, and what was taken.
 
-    values: (
-        np.ndarray
-    )  # (rows, features), available items only; a categorical feature holds codes
+    Every model of `choicelit.choice` is fitted to these. Build them with `from_long`
+    or `from_wide`, which check the table, and hold some out with `split`. They never
+    change, and `len` counts the sets.
+
+    The available items of all the sets are *rows*, laid end to end: set `i` is
+    `values[offsets[i] : offsets[i + 1]]`. `to_frame` shows them as a table.
+
+    Attributes
+    ----------
+    values : ndarray of shape (rows, features)
+        The features. A categorical one holds positions in its `levels`.
+    features : tuple
+        The features' names.
+    levels : dict
+        For each categorical feature, an Index of its categories.
+    offsets : ndarray of shape (sets + 1,)
+        The first row of each set, followed by the number of rows.
+    item : ndarray of shape (rows,)
+        Positions in `items`.
+    items : Index
+        The items' names.
+    set_ids : Index of shape (sets,)
+        The sets' ids, as the table gave them.
+    chosen : ndarray of shape (sets,), or None
+        The chosen row of each set, counted over all the rows.
+    person : Index of shape (sets,), or None
+        Who chose.
+    weight : ndarray of shape (sets,), or None
+        How much each set counts.
+    time : Index of shape (sets,), or None
+        When each choice was made.
+    index : Index
+        The index that predictions get. It is that of a long table, with its
+        unavailable items. For a wide table it has the item as one more level.
+    index_set : ndarray
+        The set of each entry of `index`.
+    source : ndarray of shape (rows,)
+        Positions in `index`, or -1 for an outside option that the table has no
+        row for.
+    outside : item name or None
+        The item that stands for choosing nothing.
+
+    See Also
+    --------
+    Survey : Choices among items that have no features.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> trips = cl.datasets.load_table("modecanada")
+    >>> data = cl.Choices.from_long(
+    ...     trips, set_id="case", item="alt", chosen="choice", features=["cost", "ivt"]
+    ... )
+    >>> data
+    Choices: 4,324 sets of 2 to 4 items; features 'cost', 'ivt'
+    >>> train, test = data.split(0.75, 0.25, random_state=0)
+    >>> len(train), len(test)
+    (3243, 1081)
+    """
+
+    values: np.ndarray
     features: tuple[Hashable, ...]
-    levels: dict[
-        Hashable, pd.Index
-    ]  # what the codes of each categorical feature stand for
-    offsets: np.ndarray  # (sets + 1,)
-    item: np.ndarray  # (rows,) positions in `items`
+    levels: dict[Hashable, pd.Index]
+    offsets: np.ndarray
+    item: np.ndarray
     items: pd.Index
     set_ids: pd.Index
-    chosen: np.ndarray | None  # (sets,) the chosen row
-    person: pd.Index | None  # (sets,)
-    weight: np.ndarray | None  # (sets,)
-    time: pd.Index | None  # (sets,)
-    index: pd.Index  # of the long table, unavailable rows included
-    index_set: np.ndarray  # the set of each entry of `index`
-    source: np.ndarray  # (rows,) positions in `index`, or -1 for an outside option that the table has no row for
-    outside: Hashable | None = None  # the item that stands for choosing nothing
+    chosen: np.ndarray | None
+    person: pd.Index | None
+    weight: np.ndarray | None
+    time: pd.Index | None
+    index: pd.Index
+    index_set: np.ndarray
+    source: np.ndarray
+    outside: Hashable | None = None
 
     def __post_init__(self) -> None:
+        """Make the arrays read-only."""
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
@@ -68,32 +139,77 @@ class Choices:
         time: Hashable | None = None,
         outside: Hashable | None = None,
     ) -> Self:
-        """Sets from a DataFrame or file with one row for each item on offer, in any order. Arguments name columns.
+        """Read sets from a table with one row for each item on offer, in any order.
 
-        - `set_id`: one column or several, which together identify a set.
-        - `item`: the item's id. Without it, items are numbered within each set.
-        - `chosen`: yes in one row of each set. Leave it out for sets that are only to be predicted.
-        - `features`: numbers are used as they are, and text as categories. List numeric codes in `categorical` too.
-        - `person`, `weight`, `time`: who chose, how much the set counts, and when. Each is constant within a set.
-        - `available`: no where an item could not be chosen. Its features may then be blank.
-        - `outside`: not a column, but the name of the option to choose nothing. Rows for that item may have blank
-          features. If the table has no such rows, every set gets one, which is chosen where nothing else is.
+        Parameters
+        ----------
+        table : DataFrame or path
+            A pandas, polars or Arrow table, or a file that `read_table` can read.
+        set_id : column name, or a list of them
+            What identifies a set. Give several if ids start again for each person.
+        item : column name, optional
+            The item's id. By default, items are numbered from 0 within each set.
+        chosen : column name, optional
+            Yes in one row of each set: 1 and 0, true and false, yes and no, or an
+            `x` among blanks. Leave it out for sets that are only to be predicted.
+        features : list of column names, default ()
+            Numbers are used as they are, yes and no as 1 and 0, and other text as
+            categories.
+        categorical : list of column names, default ()
+            Those of the `features` that are categories, though they look like
+            numbers, money or times.
+        person : column name, optional
+            Who chose. `split` then keeps each person's sets together.
+        weight : column name, optional
+            How much the set counts: a number that is not negative.
+        available : column name, optional
+            No where an item could not be chosen. Its features may then be blank.
+        time : column name, optional
+            When the choice was made: numbers, dates, or text such as `2026-01-31`.
+        outside : item name, optional
+            Not a column, but the name of the option to choose nothing. Rows for that
+            item may have blank features. If the table has no such rows, every set
+            gets one, which is chosen where nothing else is.
+
+        Returns
+        -------
+        Choices
+            With the sets in the order in which they first appear.
+
+        Raises
+        ------
+        DataError
+            If a cell that is needed is blank or cannot be read; if a set has no chosen
+            item, several, or one item twice; or if a person, weight or time changes
+            within a set. The message names the rows, and none is ever dropped.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> searches = pd.DataFrame({
+        ...     "search": [1, 1, 2, 2],
+        ...     "hotel": ["Alma", "Brio", "Alma", "Brio"],
+        ...     "price": [80, 120, 190, 240],
+        ...     "booked": [0, 1, 0, 0],
+        ... })
+        >>> data = cl.Choices.from_long(
+        ...     searches, set_id="search", item="hotel", chosen="booked",
+        ...     features=["price"], outside="none",
+        ... )
+        >>> data.to_frame().query("chosen")["item"].tolist()
+        ['Brio', 'none']
         """
-        return cls(
-            **parse_long(
-                table,
-                set_id,
-                item,
-                chosen,
-                features,
-                categorical,
-                person,
-                weight,
-                available,
-                time,
-                outside,
-            )
+        roles = Roles(
+            set_id=as_list(set_id),
+            chosen=chosen,
+            categorical=as_list(categorical),
+            person=person,
+            weight=weight,
+            time=time,
+            outside=outside,
         )
+        return cls(**parse_long(table, roles, item, as_list(features), available))
 
     @classmethod
     def from_wide(
@@ -111,177 +227,341 @@ class Choices:
         time: Hashable | None = None,
         outside: Hashable | None = None,
     ) -> Self:
-        """Sets from a table with one row for each set. Results are indexed by the table's index and the item.
+        """Read sets from a table with one row for each, and columns for each item.
 
-        - `items`: the items' names; or, if `chosen` holds codes, a mapping from code to name.
-        - `features`: for each name, a template such as `"{item}_cost"`, a mapping from item to column, or one column
-          that all items share. An item that a mapping leaves out gets 0, or the level `"(none)"`.
-        - `available`: a template or a mapping. An item that a mapping leaves out is always available.
-        - `outside`: the answer in `chosen` that means "none of these". It needs no feature columns.
+        Parameters
+        ----------
+        table : DataFrame or path
+            A pandas, polars or Arrow table, or a file that `read_table` can read.
+        items : list or dict
+            The items' names or, if `chosen` holds codes, a dict from code to name.
+        chosen : column name, optional
+            The name or code of the chosen item. Leave it out for sets that are only
+            to be predicted.
+        features : dict, optional
+            For each feature's name, where it is: a template such as `"{item}_cost"`,
+            a dict from item to column, or one column that all items share. An item
+            that a dict leaves out gets 0, or the level `"(none)"`.
+        categorical : list of feature names, default ()
+            The features that are categories, though they look like numbers, money or
+            times. Other text needs no listing.
+        set_id : column name, or a list of them, optional
+            What identifies a set. By default it is the table's index or, if that has
+            repeats, the row's position.
+        person, weight, time : column name, optional
+            Who chose, how much the set counts, and when, as for `from_long`.
+        available : str or dict, optional
+            The columns that say whether each item could be chosen: a template, or a
+            dict from item to column. An item that a dict leaves out always could.
+            The features of an unavailable item may be blank.
+        outside : item name or code, optional
+            The answer in `chosen` that means "none of these". It needs no columns,
+            and need not be among `items`.
 
-        The other arguments are those of `from_long`.
+        Returns
+        -------
+        Choices
+            Whose predictions are indexed by the table's index and the item.
+
+        Raises
+        ------
+        DataError
+            If a cell that is needed is blank or cannot be read, if an answer is not
+            an available item, or if a set's id is repeated.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> trips = pd.DataFrame({
+        ...     "mode": ["rail", "car"],
+        ...     "rail_cost": [5, 6],
+        ...     "car_cost": [8, 9],
+        ...     "headway": [10, 20],
+        ... })
+        >>> data = cl.Choices.from_wide(
+        ...     trips, items=["rail", "car"], chosen="mode",
+        ...     features={"cost": "{item}_cost", "wait": {"rail": "headway"}},
+        ... )
+        >>> data.values.tolist()
+        [[5.0, 10.0], [8.0, 0.0], [6.0, 20.0], [9.0, 0.0]]
         """
-        return cls(
-            **parse_wide(
-                table,
-                set_id,
-                items,
-                chosen,
-                features or {},
-                categorical,
-                person,
-                weight,
-                available,
-                time,
-                outside,
-            )
+        roles = Roles(
+            set_id=as_list(set_id),
+            chosen=chosen,
+            categorical=as_list(categorical),
+            person=person,
+            weight=weight,
+            time=time,
+            outside=outside,
         )
+        return cls(**parse_wide(table, roles, items, features or {}, available))
 
     def __len__(self) -> int:
+        """Count the sets."""
         return len(self.offsets) - 1
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """The number of available items in each set."""
+        """The number of available items in each set, with any outside option."""
         return np.diff(self.offsets)
 
     @cached_property
     def inside(self) -> np.ndarray:
         """Whether each row is a real item, and not the outside option."""
-        return self.item != (
-            -1 if self.outside is None else self.items.get_loc(self.outside)
-        )
+        if self.outside is None:
+            return np.ones(len(self.item), bool)
+        return self.item != self.items.get_loc(self.outside)
 
     def take(self, sets: Any) -> Self:
-        """Some of the sets, by position or by a Boolean mask. No set may be taken twice."""
+        """Keep some of the sets.
+
+        Parameters
+        ----------
+        sets : positions, a slice or a Boolean mask
+            At least one set, and none twice.
+
+        Returns
+        -------
+        Choices
+            Those sets in that order, with all the same `items` and `levels`.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> data = cl.datasets.load("modecanada")
+        >>> len(data.take(data.sizes == 4))
+        2779
+        """
         sets = np.arange(len(self))[sets]
-        renumber = np.full(len(self), -1)
-        renumber[sets] = np.arange(len(sets))
-        if not len(sets) or (renumber >= 0).sum() < len(sets):
+        new_number = np.full(len(self), -1)  # of each set, or -1 if it is left out
+        new_number[sets] = np.arange(len(sets))
+        n_distinct = np.count_nonzero(new_number >= 0)
+        if not len(sets) or n_distinct < len(sets):
             raise DataError(
-                "Take at least one set, and none twice. To count a set twice, give it a weight."
+                "Take at least one set, and none twice. "
+                "To count a set twice, give it a weight."
             )
         rows, offsets = rows_of(self.offsets, sets)
-        kept = renumber[self.index_set] >= 0
-        per_set = {
-            name: getattr(self, name)
-            for name in ("set_ids", "person", "weight", "time")
-        }
+        chosen = None
+        if self.chosen is not None:
+            place_in_set = self.chosen[sets] - self.offsets[sets]
+            chosen = offsets[:-1] + place_in_set
+
+        index_set = new_number[self.index_set]
+        in_index = index_set >= 0
+        new_position = np.cumsum(in_index) - 1
         return replace(
             self,
             values=self.values[rows],
             offsets=offsets,
             item=self.item[rows],
-            chosen=None
-            if self.chosen is None
-            else self.chosen[sets] - self.offsets[sets] + offsets[:-1],
-            index=self.index[kept],
-            index_set=renumber[self.index_set[kept]],
-            source=np.append(np.cumsum(kept) - 1, -1)[self.source[rows]],
-            **{
-                name: column[sets]
-                for name, column in per_set.items()
-                if column is not None
-            },
+            set_ids=self.set_ids[sets],
+            chosen=chosen,
+            person=_take_optional(self.person, sets),
+            weight=_take_optional(self.weight, sets),
+            time=_take_optional(self.time, sets),
+            index=self.index[in_index],
+            index_set=index_set[in_index],
+            source=decode_rows(new_position, self.source[rows], blank=-1),
         )
 
     def select(self, features: Sequence[Hashable]) -> Self:
-        """The same sets with only these features."""
-        if missing := [name for name in features if name not in self.features]:
+        """Keep some of the features.
+
+        Parameters
+        ----------
+        features : list of feature names
+            Those to keep, in the order wanted.
+
+        Returns
+        -------
+        Choices
+            The same sets with only these features.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> cl.datasets.load("modecanada").select(["ivt", "cost"]).features
+        ('ivt', 'cost')
+        """
+        missing = [name for name in features if name not in self.features]
+        if missing:
             raise DataError(
-                f"There is no feature {first_few(missing)}. The features are {first_few(self.features, 20) or 'none'}."
+                f"There is no feature {first_few(missing)}. "
+                f"The features are {first_few(self.features, 20) or 'none'}."
             )
-        values = np.ascontiguousarray(
-            self.values[:, [self.features.index(name) for name in features]]
-        )
-        levels = {
-            name: known for name, known in self.levels.items() if name in features
-        }
+        columns = [self.features.index(name) for name in features]
+        values = np.ascontiguousarray(self.values[:, columns])
+        levels = {name: self.levels[name] for name in self.levels if name in features}
         return replace(self, values=values, features=tuple(features), levels=levels)
 
     def units(self, by: str = "auto") -> np.ndarray:
-        """For each set, the rank of its `"person"`, `"set"` id or `"time"`. `"auto"` is the person, when known."""
-        if by == "auto":
-            by = "set" if self.person is None else "person"
-        known = {"person": self.person, "set": self.set_ids, "time": self.time}
-        if by not in known:
-            raise ValueError(f"by must be 'auto', {first_few(known)}, not {by!r}.")
-        if (labels := known[by]) is None:
+        """Number the groups of sets that belong together, as `split` does.
+
+        Parameters
+        ----------
+        by : {"auto", "person", "set", "time"}, default "auto"
+            What the sets of a group share. `"auto"` is the person if that is known,
+            and otherwise each set stands alone.
+
+        Returns
+        -------
+        ndarray of shape (sets,)
+            The rank of each set's person, id or time, from 0.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> table = pd.DataFrame({"who": ["Zoe", "Ann", "Zoe"]})
+        >>> data = cl.Choices.from_wide(table, items=["a", "b"], person="who")
+        >>> data.units().tolist()
+        [1, 0, 1]
+        """
+        by = self._resolve_unit(by)
+        labels_by_unit = {"person": self.person, "set": self.set_ids, "time": self.time}
+        if by not in labels_by_unit:
+            allowed = first_few(labels_by_unit)
+            raise ValueError(f"by must be 'auto', {allowed}, not {by!r}.")
+        labels = labels_by_unit[by]
+        if labels is None:
             raise DataError(
-                f"These sets have no {by}. Name its column with {by}=... when you build them."
+                f"These sets have no {by}. "
+                f"Name its column with {by}=... when you build them."
             )
-        try:
-            return pd.factorize(labels, sort=True)[
-                0
-            ]  # sorted, so that the order of the rows does not matter
-        except TypeError:
-            return pd.factorize(pd.Index([repr(label) for label in labels]), sort=True)[
-                0
-            ]
+        return _rank_labels(labels)
+
+    def _resolve_unit(self, by: str) -> str:
+        """Replace `"auto"` by the unit that it stands for."""
+        if by != "auto":
+            return by
+        return "set" if self.person is None else "person"
 
     def split(
         self, *shares: float, by: str = "auto", random_state: int | None = None
     ) -> tuple[Self, ...]:
-        """Divide the sets into parts with these `shares`, which add up to 1.
+        """Divide the sets into parts, such as for training and for testing.
 
-        People are dealt out whole and at random when they are known, and sets otherwise. Shares count what is dealt.
-        `by="time"` puts the earliest sets first, and never cuts between sets that have the same time.
+        Parameters
+        ----------
+        *shares : float
+            Two or more positive numbers that add up to 1. They are shares of the
+            people when people are dealt, and otherwise of the sets.
+        by : {"auto", "person", "set", "time"}, default "auto"
+            `"person"` deals out whole people at random, so that no model scores by
+            recognising them, and `"set"` deals out single sets. `"auto"` deals people
+            if they are known. `"time"` puts the earliest sets first, and never cuts
+            between sets that have the same time.
+        random_state : int, optional
+            The seed of the deal, which does not depend on the order of the rows.
+
+        Returns
+        -------
+        tuple of Choices
+            One for each share.
+
+        Raises
+        ------
+        DataError
+            If the sets lack the person or time, or a part would be empty.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> data = cl.datasets.load("swissmetro")
+        >>> train, test = data.split(0.8, 0.2, random_state=0)
+        >>> set(train.person).isdisjoint(test.person)
+        True
         """
+        by = self._resolve_unit(by)
         unit = self.units(by)
-        count = np.bincount(unit)
+        sets_in_unit = np.bincount(unit)
         if by == "time":
-            place = (np.cumsum(count) - count / 2) / len(self)
+            middle_set = np.cumsum(sets_in_unit) - sets_in_unit / 2
+            place = middle_set / len(self)
         else:
-            place = (
-                np.random.default_rng(random_state).permutation(len(count)) + 0.5
-            ) / len(count)
-        what = (
-            "times"
-            if by == "time"
-            else "sets"
-            if by == "set" or self.person is None
-            else "people"
-        )
-        part = deal_parts(place, shares, what)[unit]
-        return tuple(self.take(part == k) for k in range(len(shares)))
+            place = random_places(len(sets_in_unit), random_state)
+        plural = "people" if by == "person" else f"{by}s"
+        part_of_set = deal_parts(place, shares, plural)[unit]
+        return tuple(self.take(part_of_set == part) for part in range(len(shares)))
 
     def to_series(self, per_row: np.ndarray, name: str) -> pd.Series:
-        """One number for each row of `values`, put back on the input table's index. Unavailable items get 0."""
-        result = np.zeros(
-            len(self.index) + 1
-        )  # the last place takes what the table has no row for
+        """Put one number for each row back on the index of the table.
+
+        Parameters
+        ----------
+        per_row : ndarray of shape (rows,)
+            The numbers, in the order of `values`.
+        name : str
+            The name of the result.
+
+        Returns
+        -------
+        Series
+            On `index`. An unavailable item gets 0, and an outside option that the
+            table has no row for is left out.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> table = pd.DataFrame({"task": 1, "shown": [1, 0, 1]})
+        >>> data = cl.Choices.from_long(table, set_id="task", available="shown")
+        >>> data.to_series([0.25, 0.75], "share").tolist()
+        [0.25, 0.0, 0.75]
+        """
+        # One spare place at the end takes the rows whose `source` is -1.
+        result = np.zeros(len(self.index) + 1)
         result[self.source] = per_row
         return pd.Series(result[:-1], self.index, name=name)
 
     def to_frame(self) -> pd.DataFrame:
-        """The available items as a long table, with the columns `set_id`, `item` and whatever else is known."""
-        of_row = np.repeat(np.arange(len(self)), self.sizes)
+        """Show the available items as a long table.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `set_id` and `item`; those of `chosen`, `person`,
+            `weight` and `time` that are known; and the features, which are blank for
+            the outside option. If a feature is itself called `time`, say, the set's
+            is `set_time`. Rows keep their labels in `index`, if all have one.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> data = cl.datasets.load("modecanada").select(["cost"])
+        >>> data.to_frame().columns.tolist()
+        ['set_id', 'item', 'chosen', 'cost']
+        """
+        set_of_row = to_rows(np.arange(len(self)), self.offsets)
         columns: dict[Hashable, Any] = {
-            "set_id": self.set_ids.to_flat_index()[of_row],
+            "set_id": self.set_ids.to_flat_index()[set_of_row],
             "item": self.items[self.item],
         }
         if self.chosen is not None:
-            columns["chosen"] = self.chosen[of_row] == np.arange(len(of_row))
-        for role in ("person", "weight", "time"):
-            if (per_set := getattr(self, role)) is not None:
-                columns[f"set_{role}" if role in self.features else role] = per_set[
-                    of_row
-                ]
-        for name, column in zip(self.features, self.values.T, strict=True):
+            columns["chosen"] = self.chosen[set_of_row] == np.arange(len(set_of_row))
+        roles = {"person": self.person, "weight": self.weight, "time": self.time}
+        for role, per_set in roles.items():
+            if per_set is not None:
+                heading = f"set_{role}" if role in self.features else role
+                columns[heading] = per_set[set_of_row]
+        for name, values in zip(self.features, self.values.T, strict=True):
             if name in self.levels:
-                columns[name] = pd.Categorical.from_codes(
-                    np.where(self.inside, column, -1).astype(int), self.levels[name]
-                )
+                codes = np.where(self.inside, values, -1).astype(int)
+                columns[name] = pd.Categorical.from_codes(codes, self.levels[name])
             else:
-                columns[name] = np.where(self.inside, column, np.nan)
-        return pd.DataFrame(
-            columns, index=self.index[self.source] if self.source.min() >= 0 else None
-        )
+                columns[name] = np.where(self.inside, values, np.nan)
+        if self.source.min() < 0:
+            return pd.DataFrame(columns)
+        return pd.DataFrame(columns, index=self.index[self.source])
 
     def __repr__(self) -> str:
-        low, high = self.sizes.min(), self.sizes.max()
-        people = (
-            "" if self.person is None else f" from {self.person.nunique():,} people"
-        )
-        sizes = f"{low}" if low == high else f"{low} to {high}"
-        return f"Choices: {len(self):,} sets of {sizes} items{people}; features {first_few(self.features, 6) or 'none'}"
+        """Give the numbers of sets, items and people, and the first features."""
+        sizes = f"{self.sizes.min()}"
+        if self.sizes.max() > self.sizes.min():
+            sizes += f" to {self.sizes.max()}"
+        text = f"Choices: {len(self):,} sets of {sizes} items"
+        if self.person is not None:
+            text += f" from {self.person.nunique():,} people"
+        return f"{text}; features {first_few(self.features, 6) or 'none'}"

@@ -8,54 +8,116 @@ __all__ = ['Survey']
 # %% ../../nbs/data/survey.ipynb #6d7cbf51
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from .layouts.blocks import AUTO
+from .layouts.counts import count_triplets, parse_counts
+from .layouts.responses import Screens, parse_responses
 from .read.cells import match
-from .read.columns import Columns, TableLike, as_list, to_pandas
-from choicelit.data.read.responses import (
-    AUTO,
-    Screens,
-    participant_column,
-    read_answers,
-    read_blocks,
-    target_column,
-)
-from .read.totals import without_totals
+from .read.columns import TableLike, as_list
 from ..errors import DataError, first_few
-from ..ragged import deal_parts, rows_of
+from ..ragged import deal_parts, random_places, rows_of
 
 # %% ../../nbs/data/survey.ipynb #bbf3f65a
+def _keep_screens(screens: Screens, kept: np.ndarray, new_cell: np.ndarray) -> Screens:
+    """Keep the screens at the positions `kept`, and give each cell its `new_cell`."""
+    options, start = rows_of(screens.start, kept)
+    return Screens(
+        start=start,
+        cell=new_cell[screens.cell[options]],
+        slot=screens.slot[options],
+        size=screens.size[kept],
+    )
+
+# %% ../../nbs/data/survey.ipynb #4def2d8b
 @dataclass(frozen=True, eq=False, repr=False)
 class Survey:
-    """The answers to some questions. Build it with `from_responses`, `from_counts` or `from_triplets`.
+    """The answers to questions that each show some items, and ask for one.
 
-    A *response* is one choice among options. A ranking of k options is k - 1 of them.
+    The tests and models of `choicelit.iia` take these. Build one with
+    `from_responses`, `from_counts` or `from_triplets`; `to_frame` shows its counts.
+
+    A *question* is a set of options, in any order, about one target such as "Which
+    is most like an apple?". A *cell* is one option of one question. A *block* is a
+    group of questions that share one score for each item; by default there is one for
+    each target. A *response* is one choice among options, so that a full ranking of
+    k options is k - 1 of them.
+
+    Attributes
+    ----------
+    count : ndarray of shape (cells,)
+        How often each cell was picked.
+    question : ndarray of shape (cells,)
+        Positions in `questions`.
+    item : ndarray of shape (cells,)
+        Positions in `items`.
+    block : ndarray of shape (questions,)
+        Positions in `blocks`.
+    questions, items, blocks : Index
+        Their labels. With the task `"odd_one_out"`, an item is a tuple.
+    targets : Index of shape (blocks,), or None
+        What each block's questions are about.
+    answer : ndarray of shape (responses,), or None
+        The cell that was picked. This and the fields up to `screens` are None if
+        only counts are known.
+    participant : ndarray of shape (responses,), or None
+        Positions in `participants`, if it is known who answered.
+    participants : Index or None
+        The participants' ids.
+    trial : ndarray of shape (responses,), or None
+        The position of the table's row, which the steps of a ranking share.
+    screen : ndarray of shape (responses,), or None
+        Positions in `screens`, if the order shown is known.
+    screens : Screens or None
+        Each question in each order that was shown: its cells, and their slots.
+    task : {"choice", "odd_one_out", "ranking"}
+        What the participants were asked to do.
+
+    See Also
+    --------
+    Choices : Choices among items that have features.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import choicelit as cl
+    >>> answers = pd.DataFrame({
+    ...     "participant": ["Ann", "Bo", "Cy"],
+    ...     "target": "apple",
+    ...     "options": ["pear|kiwi|plum", "kiwi|plum|pear", "pear|kiwi"],
+    ...     "choice": ["pear", "plum", "pear"],
+    ... })
+    >>> survey = cl.Survey.from_responses(answers)
+    >>> survey
+    Survey: 3 responses from 3 participants; 2 questions, 3 items, 1 block
+    >>> survey.to_frame()
+       block target  question  item  count
+    0  apple  apple         0  pear      1
+    1  apple  apple         0  kiwi      0
+    2  apple  apple         0  plum      1
+    3  apple  apple         1  pear      1
+    4  apple  apple         1  kiwi      0
     """
 
-    count: np.ndarray  # (cells,) a cell is one option of one question
-    question: np.ndarray  # (cells,) positions in `questions`
-    item: np.ndarray  # (cells,) positions in `items`
-    block: np.ndarray  # (questions,) positions in `blocks`
+    count: np.ndarray
+    question: np.ndarray
+    item: np.ndarray
+    block: np.ndarray
     questions: pd.Index
     items: pd.Index
     blocks: pd.Index
-    targets: pd.Index | None  # (blocks,)
-    answer: np.ndarray | None = (
-        None  # (responses,) the cell that was picked, unless only counts are known
-    )
-    participant: np.ndarray | None = None  # (responses,) positions in `participants`
+    targets: pd.Index | None
+    answer: np.ndarray | None = None
+    participant: np.ndarray | None = None
     participants: pd.Index | None = None
-    trial: np.ndarray | None = (
-        None  # (responses,) the row of the table, which the steps of a ranking share
-    )
-    screen: np.ndarray | None = (
-        None  # (responses,) positions in `screens`, when the order shown is known
-    )
+    trial: np.ndarray | None = None
+    screen: np.ndarray | None = None
     screens: Screens | None = None
-    task: str = "choice"  # or "odd_one_out", or "ranking"
+    task: str = "choice"
 
     @classmethod
     def from_responses(
@@ -75,115 +137,75 @@ class Survey:
 
         Parameters
         ----------
-        table : table or path
-        options : column name, or a list of them
-            What was shown: a list, text such as `a|b|c`, or one column for each place on the screen.
-        choice : column name
+        table : DataFrame or path
+            A pandas, polars or Arrow table, or a file that `read_table` can read.
+        options : column name, or a list of them, default "options"
+            What was shown: lists, text such as `a|b|c`, `a;b;c`, `a,b,c` or
+            `["a", "b"]`, or one column for each place on the screen.
+        choice : column name, default "choice"
             The option that was picked.
-        target : column name or None
-            What the question was about. By default, the column called `target`. Without one, you are asked if another
-            column could be it; None says that there is none.
-        participant : column name or None
-            Who answered. By default, a column with a heading such as `participant`, `Subject` or `Respondent ID`.
+        target : column name or None, default "auto"
+            What the question was about. By default, the column called `target`.
+            Without one, an error asks about any other column that could be it, since
+            pooled targets make IIA seem to fail. None says that there is none.
+        participant : column name or None, default "auto"
+            Who answered. By default, a column with a heading such as `participant`,
+            `Subject` or `Respondent ID`, if there is one.
         block : column name, or a list of them, optional
-            Divides each target's questions into groups that have scores of their own.
-        task : {"choice", "odd_one_out"}
-            With `"odd_one_out"`, `choice` is the odd item, and the survey's items are the pairs that are left.
+            Divides each target's questions into groups that have scores of their
+            own, such as cohorts.
+        task : {"choice", "odd_one_out"}, default "choice"
+            With `"odd_one_out"`, `choice` is the odd item, and the survey's items are
+            the pairs that are left.
         ranking : column name, or a list of them, optional
-            In place of `choice`: some or all of the options, best first. If all, `options` may be absent.
-        screen_order : bool
-            Whether the options are listed in the order shown, so that a bias for a slot can be allowed for. An order
-            in which one slot takes every answer is known to be artificial.
+            In place of `choice`: some or all of the options, best first, written as
+            `options` are. If all are ranked, the column `options` may be absent.
+        screen_order : bool, default True
+            Whether the options are listed in the order shown, so that a bias for a
+            slot can be allowed for. If one slot takes every one of 20 or more
+            answers, the order is taken to be artificial.
 
         Returns
         -------
         Survey
 
+        Raises
+        ------
+        DataError
+            If a row has too few options, one twice, or an answer that was not shown;
+            if labels differ only in case; or if the target or participant is in doubt.
+
         Examples
         --------
-        >>> table = pd.DataFrame({"options": ["cat|dog|fig", "dog|fig|cat"], "choice": "fig"})
-        >>> Survey.from_responses(table, task="odd_one_out").to_frame()["item"].tolist()
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> table = pd.DataFrame({"options": ["cat|dog|fig"], "choice": ["fig"]})
+        >>> cl.Survey.from_responses(table).count.tolist()
+        [0, 0, 1]
+        >>> cl.Survey.from_responses(table, task="odd_one_out").items.tolist()
         [('dog', 'fig'), ('cat', 'fig'), ('cat', 'dog')]
+        >>> ranked = pd.DataFrame({"order": ["dog|cat|fig"]})
+        >>> cl.Survey.from_responses(ranked, ranking="order").n_responses
+        2
         """
-        if task not in ("choice", "odd_one_out") or (
-            ranking is not None and task != "choice"
-        ):
+        allowed = ("choice", "odd_one_out") if ranking is None else ("choice",)
+        if task not in allowed:
             raise ValueError(
-                f"task must be 'choice' or, without a ranking, 'odd_one_out', not {task!r}."
+                "task must be 'choice' or, without a ranking, 'odd_one_out', "
+                f"not {task!r}."
             )
-        shown = as_list(options)
-        answers = [choice] if ranking is None else as_list(ranking)
-        named = [*shown, *answers, choice, target, *as_list(block)]
-        data = Columns(table, labels=[*named, participant, "target", "participant"])
-        if ranking is not None:
-            task = "ranking"
-            if shown == ["options"] and match(shown, data.frame.columns)[0] < 0:
-                shown = answers
-        participant = participant_column(data, participant, named)
-        target = target_column(data, target, block, [*named, participant], unit=[])
-        data.keys = [] if participant is None else [participant]
-        of_row, blocks, targets = read_blocks(data, target, block)
-        fields = read_answers(
-            data, of_row, shown, answers, task, screen_order and shown != answers
+        fields = parse_responses(
+            table,
+            options=as_list(options),
+            choice=choice,
+            target=target,
+            participant=participant,
+            block=as_list(block),
+            task=task,
+            ranking=ranking,
+            screen_order=screen_order,
         )
-        if participant is not None:
-            who, fields["participants"] = data.ids(participant)
-            fields["participant"] = who[fields["trial"]]
-        return cls(blocks=blocks, targets=targets, **fields)
-
-    @classmethod
-    def from_triplets(cls, triplets: Any) -> Self:
-        """Read a survey from rows of (target, closer, farther), as cblearn has them.
-
-        Parameters
-        ----------
-        triplets : array or table of shape (answers, 3)
-            The items' numbers or names. Nothing is known of who answered, or of the order shown.
-
-        Returns
-        -------
-        Survey
-            With a block for each target.
-
-        Examples
-        --------
-        >>> Survey.from_triplets([[0, 1, 2], [0, 1, 2], [0, 2, 1]]).count.tolist()
-        [2, 1]
-        """
-        triplets = to_pandas(triplets)
-        if np.shape(triplets)[1:] != (3,):
-            raise DataError(
-                f"triplets needs rows of (target, closer, farther), but has shape {np.shape(triplets)}."
-            )
-        table = Columns(
-            pd.DataFrame(triplets).set_axis(["target", "closer", "farther"], axis=1)
-        )
-        for name in table.frame:
-            table.labels(name)  # refuses blanks
-        codes, items = Columns(
-            pd.concat([table[name] for name in table.frame]).to_frame("item")
-        ).ids("item")
-        target, closer, farther = codes.reshape(3, -1)
-        repeated = (target == closer) | (target == farther) | (closer == farther)
-        if repeated.any():
-            table.refuse(repeated, "A triplet lists an item twice")
-        first = np.minimum(closer, farther)
-        second = np.maximum(closer, farther)
-        wins = (
-            pd.Series(closer == first)
-            .groupby([target, first, second])
-            .agg(["sum", "size"])
-        )
-        target, first, second = (
-            wins.index.get_level_values(level) for level in range(3)
-        )
-        counts = {
-            "target": items[target].repeat(2),
-            "question": np.arange(len(wins)).repeat(2),
-            "item": items[np.column_stack([first, second]).ravel()],
-            "count": np.column_stack([wins["sum"], wins["size"] - wins["sum"]]).ravel(),
-        }
-        return cls.from_counts(pd.DataFrame(counts))
+        return cls(**fields)
 
     @classmethod
     def from_counts(
@@ -196,63 +218,80 @@ class Survey:
         target: Hashable | None = AUTO,
         block: Hashable | Sequence[Hashable] | None = None,
     ) -> Self:
-        """A survey from a table with one row for each option of each question. Arguments name columns.
+        """Read a survey from a table with one row for each option of each question.
 
-        Keep the rows with a count of 0: they say that the option was shown. Question ids may start again in each block.
-        Rows of totals are skipped, with a warning. `target` and `block` are as for `from_responses`.
+        Rows of totals are skipped, with a `DataWarning`.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            A pandas, polars or Arrow table, or a file that `read_table` can read.
+        question : column name, or a list of them, default "question"
+            What identifies a question. The ids may start again in each block.
+        item : column name, default "item"
+            The option.
+        count : column name, default "count"
+            How often it was picked. Keep the rows with a count of 0, since they say
+            that the option was shown.
+        target : column name or None, default "auto"
+            What the question was about, as for `from_responses`.
+        block : column name, or a list of them, optional
+            Divides each target's questions into groups, as for `from_responses`.
+
+        Returns
+        -------
+        Survey
+            Which knows nothing of single responses, or of who gave them.
+
+        Raises
+        ------
+        DataError
+            If a count is not a whole number of answers, if a question has only one
+            option or one twice, or if the target or a total is in doubt.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> counts = pd.DataFrame({
+        ...     "question": [1, 1, 2, 2, 2],
+        ...     "item": ["a", "b", "a", "b", "c"],
+        ...     "count": [12, 8, 9, 11, 0],
+        ... })
+        >>> cl.Survey.from_counts(counts)
+        Survey: 40 responses; 2 questions, 3 items, 1 block
         """
-        names = as_list(question)
-        data = Columns(table, labels=[*names, item, target, *as_list(block), "target"])
-        data.keys = [*names, item]
-        target = target_column(data, target, block, [*names, item, count], unit=names)
-        data = without_totals(
-            data,
-            [
-                name
-                for name in dict.fromkeys([*as_list(block), target, *names, item])
-                if name is not None
-            ],
-            count,
+        fields = parse_counts(
+            table,
+            question=as_list(question),
+            item=item,
+            count=count,
+            target=target,
+            block=as_list(block),
         )
-        of_row, blocks, targets = read_blocks(data, target, block)
-        (ids, question_ids), (codes, items), counts = (
-            data.groups(names),
-            data.labels(item),
-            data.numbers(count),
-        )
-        if (bad := (counts < 0) | (counts % 1 != 0) | (counts > 1e12)).any():
-            data.refuse(
-                bad,
-                f"Column {count!r} is not a whole number of answers",
-                "Give counts, not shares or weights.",
-            )
-        questions, keys = pd.factorize(of_row * len(question_ids) + ids)
-        if (bad := pd.Index(questions * len(items) + codes).duplicated()).any():
-            data.refuse(
-                bad,
-                "An item is listed twice for one question",
-                "Add up its counts, or name the target or block column.",
-            )
-        if (bad := np.bincount(questions)[questions] < 2).any():
-            data.refuse(
-                bad,
-                "A question has only one option",
-                "List the options that nobody picked too, with a count of 0.",
-            )
-        if not counts.any():
-            raise DataError(f"Column {count!r} is 0 in every row.")
-        data.refuse_lookalikes(item, items, (questions, codes))
-        of_question, own_id = np.divmod(keys, len(question_ids))
-        return cls(
-            counts.astype(np.int64),
-            questions,
-            codes,
-            of_question,
-            question_ids.to_flat_index()[own_id],
-            items,
-            blocks,
-            targets,
-        )
+        return cls(**fields)
+
+    @classmethod
+    def from_triplets(cls, triplets: Any) -> Self:
+        """Read a survey from rows of (target, closer, farther), as cblearn has them.
+
+        Parameters
+        ----------
+        triplets : array or table of shape (answers, 3)
+            The numbers or names of three different items in each row.
+
+        Returns
+        -------
+        Survey
+            Of counts, with a block for each target.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> cl.Survey.from_triplets([[0, 1, 2], [0, 1, 2], [0, 2, 1]]).count.tolist()
+        [2, 1]
+        """
+        return cls.from_counts(count_triplets(triplets))
 
     @property
     def n_responses(self) -> int:
@@ -267,87 +306,210 @@ class Survey:
     def one_answer_each(
         self, random_state: int | np.random.Generator | None = None
     ) -> Self:
-        """The survey with one answer, picked at random, for each participant in each block."""
+        """Keep one answer, picked at random, for each participant in each block.
+
+        Parameters
+        ----------
+        random_state : int or Generator, optional
+            The seed of the pick.
+
+        Returns
+        -------
+        Survey
+            With all the same questions. If it is not known who answered, it is this
+            survey.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> table = pd.DataFrame(
+        ...     {"participant": [1, 1, 2], "options": "a|b", "choice": "a"}
+        ... )
+        >>> cl.Survey.from_responses(table).one_answer_each(random_state=0).n_responses
+        2
+        """
         if self.answer is None or self.participant is None:
             return self
-        pair = (
-            self.participant * len(self.blocks) + self.block[self.question[self.answer]]
-        )
-        order = np.random.default_rng(random_state).permutation(len(pair))
-        return self._keep(np.sort(order[~pd.Index(pair[order]).duplicated()]))
+        block = self.block[self.question[self.answer]]
+        participant_and_block = self.participant * len(self.blocks) + block
+        shuffled = np.random.default_rng(random_state).permutation(len(self.answer))
+        is_repeat = pd.Index(participant_and_block[shuffled]).duplicated()
+        return self._keep_responses(np.sort(shuffled[~is_repeat]))
 
     def without(self, participants: Hashable | Sequence[Hashable]) -> Self:
-        """The survey without the answers of these participants."""
+        """Leave out the answers of some participants.
+
+        Parameters
+        ----------
+        participants : id, or a list of them
+            As they appear in the survey's `participants`.
+
+        Returns
+        -------
+        Survey
+            With all the same questions.
+
+        Raises
+        ------
+        DataError
+            If the survey does not know these participants, or has no others.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import choicelit as cl
+        >>> table = pd.DataFrame(
+        ...     {"participant": ["Ann", "Bo"], "options": "a|b", "choice": "a"}
+        ... )
+        >>> cl.Survey.from_responses(table).without("Ann").participants.tolist()
+        ['Bo']
+        """
         if self.participant is None or self.participants is None:
             raise DataError(
-                "The survey does not say who gave each answer. Use from_responses with participant=."
+                "The survey does not say who gave each answer. "
+                "Use from_responses with participant=."
             )
-        gone = match(names := as_list(participants), self.participants)
-        if unknown := [
-            name for name, position in zip(names, gone, strict=True) if position < 0
-        ]:
+        names = as_list(participants)
+        positions = match(names, self.participants)
+        unknown = list(compress(names, positions < 0))
+        if unknown:
             raise DataError(
-                f"There is no participant {first_few(unknown)}. They are {first_few(self.participants)}."
+                f"There is no participant {first_few(unknown)}. "
+                f"They are {first_few(self.participants)}."
             )
-        if not (kept := ~np.isin(self.participant, gone)).any():
+        kept = ~np.isin(self.participant, positions)
+        if not kept.any():
             raise DataError("That would leave no answers.")
-        return self._keep(kept)
+        return self._keep_responses(kept)
 
-    def _keep(self, responses: np.ndarray) -> Self:
-        """Only these responses, among all the same questions."""
-        assert self.answer is not None
-        per_response = {
-            name: getattr(self, name)
-            for name in ("answer", "trial", "screen", "participant")
-        }
-        kept = {
-            name: values[responses]
-            for name, values in per_response.items()
-            if values is not None
-        }
-        if self.participants is not None:
-            left, kept["participant"] = np.unique(
-                kept["participant"], return_inverse=True
-            )
-            kept["participants"] = self.participants[left]
-        return replace(
-            self, count=np.bincount(kept["answer"], minlength=len(self.count)), **kept
-        )
+    def take(self, which: Any, by: str = "question") -> Self:
+        """Keep some of the survey.
 
-    def _answered(self) -> Self:
-        """Without the questions that have no answer, and the blocks and items that only those had."""
-        cells = np.bincount(self.question, self.count)[self.question] > 0
-        renumbered = cells.cumsum() - 1
-        questions, question = np.unique(self.question[cells], return_inverse=True)
-        items, item = np.unique(self.item[cells], return_inverse=True)
-        blocks, block = np.unique(self.block[questions], return_inverse=True)
-        survey = replace(
-            self, count=self.count[cells], question=question, item=item, block=block
-        )
-        survey = replace(
-            survey,
-            questions=self.questions[questions],
-            items=self.items[items],
-            blocks=self.blocks[blocks],
-        )
+        Parameters
+        ----------
+        which : positions, a slice or a Boolean mask
+            Among `questions`, `blocks`, `participants`, or the trials in the order
+            of the table.
+        by : {"question", "block", "participant", "trial"}, default "question"
+            What `which` picks. A trial is one row of a table of responses.
+
+        Returns
+        -------
+        Survey
+            Without the questions that are left with no answer.
+
+        Raises
+        ------
+        DataError
+            If the survey does not know its participants or trials, or no answer is
+            left.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> survey = cl.Survey.from_triplets([[0, 1, 2], [0, 1, 2], [1, 0, 2]])
+        >>> survey.take([0], by="block").n_responses
+        2
+        """
+        unit, n_units = self._units(by)
+        is_taken = np.zeros(n_units, bool)
+        is_taken[np.arange(n_units)[which]] = True
+        if self.answer is None:
+            survey = replace(self, count=np.where(is_taken[unit], self.count, 0))
+        else:
+            survey = self._keep_responses(is_taken[unit])
+        if not survey.count.any():
+            raise DataError("That would leave no answers.")
+        return survey._drop_unanswered()
+
+    def split(
+        self, *shares: float, by: str = "auto", random_state: int | None = None
+    ) -> tuple[Self, ...]:
+        """Deal the survey at random into parts, such as for training and for testing.
+
+        Parameters
+        ----------
+        *shares : float
+            Two or more shares of what is dealt, which are positive and add up to 1.
+        by : {"auto", "participant", "trial", "question", "block"}, default "auto"
+            What is dealt out whole. `"auto"` is participants, if there are several.
+            Otherwise it is questions or, to keep a ranking's steps together, trials.
+        random_state : int, optional
+            The seed of the deal.
+
+        Returns
+        -------
+        tuple of Survey
+            One for each share.
+
+        Raises
+        ------
+        DataError
+            If the survey does not know what is to be dealt, or a part would be empty.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> survey = cl.Survey.from_triplets([[0, 1, 2], [1, 0, 2]])
+        >>> [part.n_questions for part in survey.split(0.5, 0.5, random_state=0)]
+        [1, 1]
+        """
+        if by == "auto":
+            by = self._default_unit()
+        _, n_units = self._units(by)
+        place = random_places(n_units, random_state)
+        part_of_unit = deal_parts(place, shares, f"{by}s")
+        return tuple(self.take(part_of_unit == part, by) for part in range(len(shares)))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Show the counts, in the layout that `from_counts` reads.
+
+        Returns
+        -------
+        DataFrame
+            With a row for each cell, and the columns `block`, `target` (if there are
+            targets), `question`, `item` and `count`.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> cl.Survey.from_triplets([["cat", "dog", "fig"]]).to_frame()
+          block target  question item  count
+        0   cat    cat         0  dog      1
+        1   cat    cat         0  fig      0
+        """
+        block = self.block[self.question]
+        columns = {"block": self.blocks[block]}
         if self.targets is not None:
-            survey = replace(survey, targets=self.targets[blocks])
-        if self.answer is not None:
-            survey = replace(survey, answer=renumbered[self.answer])
-        if self.screen is not None and self.screens is not None:
-            seen, screen = np.unique(self.screen, return_inverse=True)
-            rows, start = rows_of(self.screens.start, seen)
-            screens = Screens(
-                start,
-                renumbered[self.screens.cell[rows]],
-                self.screens.slot[rows],
-                self.screens.size[seen],
-            )
-            survey = replace(survey, screen=screen, screens=screens)
-        return survey
+            columns["target"] = self.targets[block]
+        columns["question"] = self.questions[self.question]
+        columns["item"] = self.items[self.item]
+        columns["count"] = self.count
+        return pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        """Give the numbers of responses, participants, questions, items and blocks."""
+        responses = f"{self.n_responses:,} responses"
+        if self.participants is not None:
+            responses += f" from {len(self.participants):,} participants"
+        blocks = "blocks" if len(self.blocks) > 1 else "block"
+        return (
+            f"Survey: {responses}; {self.n_questions:,} questions, "
+            f"{len(self.items):,} items, {len(self.blocks):,} {blocks}"
+        )
+
+    def _default_unit(self) -> str:
+        """Say what `split` deals out by default."""
+        if self.participants is not None and len(self.participants) > 1:
+            return "participant"
+        return "trial" if self.task == "ranking" else "question"
 
     def _units(self, by: str) -> tuple[np.ndarray, int]:
-        """The unit of each response, or in a survey of counts of each cell; and the number of units."""
+        """Give the unit of each response, and the number of units.
+
+        A survey of counts has no responses, and gives the unit of each cell.
+        """
         question = self.question if self.answer is None else self.question[self.answer]
         if by == "question":
             return question, self.n_questions
@@ -357,100 +519,57 @@ class Survey:
             raise ValueError(
                 f"by must be 'participant', 'trial', 'question' or 'block', not {by!r}."
             )
-        units = getattr(self, by)
-        if units is None:
+        numbers = self.participant if by == "participant" else self.trial
+        if numbers is None:
             raise DataError(
-                f"The survey does not know each answer's {by}. Use by='question' or by='block'."
+                f"The survey does not know each answer's {by}. "
+                "Use by='question' or by='block'."
             )
-        distinct, units = np.unique(units, return_inverse=True)
-        return units, len(distinct)
+        distinct, unit = np.unique(numbers, return_inverse=True)
+        return unit, len(distinct)
 
-    def take(self, which: Any, by: str = "question") -> Self:
-        """Keep some of the survey.
+    def _keep_responses(self, responses: np.ndarray) -> Self:
+        """Keep the responses at some positions or in a mask, and every question."""
+        assert self.answer is not None
+        answer = self.answer[responses]
+        changes: dict[str, Any] = {
+            "answer": answer,
+            "count": np.bincount(answer, minlength=len(self.count)),
+        }
+        if self.trial is not None:
+            changes["trial"] = self.trial[responses]
+        if self.screen is not None:
+            changes["screen"] = self.screen[responses]
+        if self.participant is not None and self.participants is not None:
+            kept, renumbered = np.unique(
+                self.participant[responses], return_inverse=True
+            )
+            changes["participant"] = renumbered
+            changes["participants"] = self.participants[kept]
+        return replace(self, **changes)
 
-        Parameters
-        ----------
-        which : positions or a Boolean mask
-            Among `questions`, `blocks`, `participants`, or the trials in the order of the table.
-        by : {"question", "block", "participant", "trial"}
-
-        Returns
-        -------
-        Survey
-            Without the questions that are left with no answer.
-
-        Examples
-        --------
-        >>> Survey.from_triplets([[0, 1, 2], [0, 1, 2], [1, 0, 2]]).take([0]).n_responses
-        2
-        """
-        units, number = self._units(by)
-        taken = np.zeros(number, bool)
-        taken[np.arange(number)[which]] = True
-        survey = (
-            replace(self, count=self.count * taken[units])
-            if self.answer is None
-            else self._keep(taken[units])
-        )
-        if not survey.count.any():
-            raise DataError("That would leave no answers.")
-        return survey._answered()
-
-    def split(
-        self, *shares: float, by: str = "auto", random_state: int | None = None
-    ) -> tuple[Self, ...]:
-        """Deal the survey at random into parts.
-
-        Parameters
-        ----------
-        *shares : float
-            Of what is dealt. They add up to 1.
-        by : {"auto", "participant", "trial", "question", "block"}
-            What is dealt out whole. `"auto"` is participants, if there are several, and otherwise questions. The steps
-            of a ranking stay together, so there it is trials.
-        random_state : int, optional
-
-        Returns
-        -------
-        tuple of Survey
-
-        Examples
-        --------
-        >>> parts = Survey.from_triplets([[0, 1, 2], [1, 0, 2]]).split(0.5, 0.5)
-        >>> [part.n_questions for part in parts]
-        [1, 1]
-        """
-        if by == "auto":
-            by = "trial" if self.task == "ranking" else "question"
-            if self.participants is not None and len(self.participants) > 1:
-                by = "participant"
-        number = self._units(by)[1]
-        place = (np.random.default_rng(random_state).permutation(number) + 0.5) / number
-        part = deal_parts(place, shares, f"{by}s")
-        return tuple(self.take(part == k, by) for k in range(len(shares)))
-
-    def to_frame(self) -> pd.DataFrame:
-        """The counts, in the layout that `from_counts` reads."""
-        block = self.block[self.question]
-        frame = pd.DataFrame(
-            {
-                "block": self.blocks[block],
-                "question": self.questions[self.question],
-                "item": self.items[self.item],
-                "count": self.count,
-            }
-        )
+    def _drop_unanswered(self) -> Self:
+        """Drop the questions with no answer, and whatever only those referred to."""
+        n_answers = np.bincount(self.question, weights=self.count)
+        is_kept = n_answers[self.question] > 0  # for each cell
+        new_cell = np.cumsum(is_kept) - 1
+        questions, question = np.unique(self.question[is_kept], return_inverse=True)
+        items, item = np.unique(self.item[is_kept], return_inverse=True)
+        blocks, block = np.unique(self.block[questions], return_inverse=True)
+        changes: dict[str, Any] = {
+            "count": self.count[is_kept],
+            "question": question,
+            "item": item,
+            "block": block,
+            "questions": self.questions[questions],
+            "items": self.items[items],
+            "blocks": self.blocks[blocks],
+        }
         if self.targets is not None:
-            frame.insert(1, "target", self.targets[block])
-        return frame
-
-    def __repr__(self) -> str:
-        people = (
-            ""
-            if self.participants is None
-            else f" from {len(self.participants):,} participants"
-        )
-        return (
-            f"Survey: {self.n_responses:,} responses{people}; {self.n_questions:,} questions, "
-            f"{len(self.items):,} items, {len(self.blocks):,} block{'s' * (len(self.blocks) > 1)}"
-        )
+            changes["targets"] = self.targets[blocks]
+        if self.answer is not None:
+            changes["answer"] = new_cell[self.answer]
+        if self.screen is not None and self.screens is not None:
+            seen, changes["screen"] = np.unique(self.screen, return_inverse=True)
+            changes["screens"] = _keep_screens(self.screens, seen, new_cell)
+        return replace(self, **changes)

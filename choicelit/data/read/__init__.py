@@ -1,1 +1,1 @@
-"""From a user's file to a table, and from a table to checked arrays."""
+"""From a user's file to a table, and checked access to its columns."""

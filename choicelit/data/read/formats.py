@@ -17,6 +17,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any, NoReturn
 from xml.etree import ElementTree
@@ -28,31 +29,49 @@ from .grids import Grid, decode, sheet_grid, text_grid, value_grid
 from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/formats.ipynb #39731adf
+def _open_zstd(file: IO[bytes]) -> IO[bytes]:
+    """Decompress Zstandard, behind a buffer so that `is_text` can peek at it."""
+    return io.BufferedReader(pa.CompressedInputStream(file, "zstd"))
+
+
 _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
+    ".zst": _open_zstd,
 }
+_TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz")
 
-
+# %% ../../../nbs/data/read/formats.ipynb #14f00a44
 def _suffix(name: str) -> str:
+    """Give the last suffix of a file's name, in lower case."""
     return PurePath(name).suffix.lower()
 
 
-def _only_member(members: list[str], name: str) -> str:
-    members = [
-        each
-        for each in members
-        if not each.endswith("/") and not PurePath(each).name.startswith(".")
-    ]
-    if len(members) != 1:
-        raise DataError(
-            f"{name} holds {first_few(members) or 'nothing'}. Unpack it, and name one file."
-        )
-    return members[0]
+def _only_member(members: list[str], archive: str) -> str:
+    """Name the one file of an `archive`. Folders and hidden files do not count."""
+    files = []
+    for member in members:
+        is_hidden = PurePath(member).name.startswith(".")
+        if not is_hidden and not member.endswith("/"):
+            files.append(member)
+    if len(files) != 1:
+        contents = first_few(files) or "nothing"
+        raise DataError(f"{archive} holds {contents}. Unpack it, and name one file.")
+    return files[0]
 
 
+@contextmanager
+def _as_data_error(name: str) -> Iterator[None]:
+    """Turn a library's failure to read the file `name` into a `DataError`."""
+    try:
+        yield
+    except (DataError, ImportError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # each format's library has its own exceptions
+        raise DataError(f"Cannot read {name}: {str(error).strip()}") from error
+
+# %% ../../../nbs/data/read/formats.ipynb #66aa22d9
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
     """Open a file, through any compression or archive of one file.
@@ -69,87 +88,94 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
     with _as_data_error(path.name), ExitStack() as stack:
         file: Any = stack.enter_context(path.open("rb"))
         name = path.name
-        if re.search(r"\.(tar(\.(gz|bz2|xz))?|tgz)$", name.lower()):
+        if name.lower().endswith(_TAR_ENDINGS):
             tar = stack.enter_context(tarfile.open(fileobj=file))
-            name = _only_member(
-                [member.name for member in tar if member.isfile()], name
-            )
+            members = [member.name for member in tar if member.isfile()]
+            name = _only_member(members, name)
             file = tar.extractfile(name)
         elif _suffix(name) == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(file))
             name = _only_member(archive.namelist(), name)
             file = stack.enter_context(archive.open(name))
         elif _suffix(name) in _DECOMPRESSORS:
-            file = stack.enter_context(_DECOMPRESSORS[_suffix(name)](file))
+            decompress = _DECOMPRESSORS[_suffix(name)]
+            file = stack.enter_context(decompress(file))
             name = path.stem
         yield file, name
 
-
-@contextmanager
-def _as_data_error(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (DataError, ImportError, MemoryError, PermissionError):
-        raise
-    except Exception as error:  # each format's library has its own exceptions
-        raise DataError(f"Cannot read {name}: {str(error).strip()}") from error
-
 # %% ../../../nbs/data/read/formats.ipynb #51bb0b6b
 def _read_labelled(reader: str, file: IO[bytes], encoding: str | None) -> pd.DataFrame:
+    """Read an SPSS, Stata or SAS file with the function of pyreadstat so named."""
     import pyreadstat
 
-    table, about = getattr(pyreadstat, reader)(file, encoding=encoding)
-    return pyreadstat.set_value_labels(table, about, formats_as_category=False)
+    read = getattr(pyreadstat, reader)
+    table, metadata = read(file, encoding=encoding)
+    return pyreadstat.set_value_labels(table, metadata, formats_as_category=False)
 
-
+# %% ../../../nbs/data/read/formats.ipynb #32224dae
 def _read_json(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
+    """Read a JSON file of records or of columns."""
     content = json.loads(decode(file.read(), encoding, "the JSON file"))
-    if (
-        isinstance(content, dict) and "data" in content
-    ):  # pandas' "split" and "table" layouts, and many services
+    # pandas' "split" and "table" layouts put the rows under "data", as many services do
+    if isinstance(content, dict) and "data" in content:
         return pd.DataFrame(content["data"], columns=content.get("columns"))
     return pd.DataFrame(content).reset_index(drop=True)
 
 
 def _read_json_lines(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-    lines = io.StringIO(
-        decode(file.read(), encoding, "the JSON file").lstrip("\ufeff"), newline=None
-    )
+    """Read a file with one JSON record on each line."""
+    text = decode(file.read(), encoding, "the JSON file").lstrip("\ufeff")
+    lines = io.StringIO(text, newline=None)
     return pd.DataFrame([json.loads(line) for line in lines if line.strip()])
+
+# %% ../../../nbs/data/read/formats.ipynb #93106bc3
+def _xml_record(row: ElementTree.Element) -> dict[str, str]:
+    """Give the cells of one row by name: its attributes, and its children's text."""
+    record = dict(row.attrib)
+    for cell in row:
+        name = cell.tag.rpartition("}")[-1]  # without its {namespace}
+        record[name] = cell.text or ""
+    has_grandchildren = any(len(cell) for cell in row)
+    repeats_a_name = len(record) < len(row)
+    if has_grandchildren or repeats_a_name:
+        raise ValueError(
+            "this XML is nested, and a table needs one element for each row, "
+            "with one for each cell"
+        )
+    return record
 
 
 def _read_xml(file: IO[bytes], encoding: str | None) -> Grid:
-    records = []
-    for row in ElementTree.parse(
-        file, ElementTree.XMLParser(encoding=encoding)
-    ).getroot():
-        record = row.attrib | {
-            cell.tag.rpartition("}")[2]: cell.text or "" for cell in row
-        }
-        if any(len(cell) for cell in row) or len(record) < len(row):
-            raise ValueError(
-                "this XML is nested, and a table needs one element for each row, with one for each cell"
-            )
-        records.append(record)
-    names = list({name: None for record in records for name in record})
-    return value_grid(
-        [names, *([record.get(name, "") for name in names] for record in records)]
-    )
+    """Read an XML file whose root has one child for each row."""
+    tree = ElementTree.parse(file, ElementTree.XMLParser(encoding=encoding))
+    records = [_xml_record(row) for row in tree.getroot()]
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    rows = [names]
+    for record in records:
+        rows.append([record.get(name, "") for name in names])
+    return value_grid(rows)
 
-
+# %% ../../../nbs/data/read/formats.ipynb #ebc4a173
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_READERS: dict[str, Callable[[IO[bytes], str | None], pd.DataFrame | Grid]] = {
-    **dict.fromkeys([".parquet", ".pq"], lambda file, _: pd.read_parquet(file)),
-    **dict.fromkeys(
-        [".feather", ".arrow", ".ipc"], lambda file, _: pd.read_feather(file)
-    ),
-    ".orc": lambda file, _: pd.read_orc(file),
-    **dict.fromkeys([".sav", ".zsav"], partial(_read_labelled, "read_sav")),
+# These take a file.
+_COLUMNAR_READERS: dict[str, Callable[[IO[bytes]], pd.DataFrame]] = {
+    ".parquet": pd.read_parquet,
+    ".pq": pd.read_parquet,
+    ".feather": pd.read_feather,
+    ".arrow": pd.read_feather,
+    ".ipc": pd.read_feather,
+    ".orc": pd.read_orc,
+}
+# These take a file and its encoding, or None.
+_ENCODED_READERS: dict[str, Callable[[IO[bytes], str | None], pd.DataFrame | Grid]] = {
+    ".sav": partial(_read_labelled, "read_sav"),
+    ".zsav": partial(_read_labelled, "read_sav"),
     ".dta": partial(_read_labelled, "read_dta"),
     ".sas7bdat": partial(_read_labelled, "read_sas7bdat"),
     ".xpt": partial(_read_labelled, "read_xport"),
     ".json": _read_json,
-    **dict.fromkeys([".jsonl", ".ndjson"], _read_json_lines),
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
     ".xml": _read_xml,
 }
 
@@ -169,43 +195,68 @@ _REFUSED_SUFFIXES = {
     "a 7-Zip or RAR archive": (".7z", ".rar"),
 }
 _REFUSED_STARTS = {
-    "an Excel workbook or a zip archive under another name": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "compressed (gzip, bzip2 or xz), though its name does not say so": rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ",
+    "an Excel workbook or a zip archive under another name": (
+        rb"PK\x03\x04|\xd0\xcf\x11\xe0"
+    ),
+    "compressed (gzip, bzip2 or xz), though its name does not say so": (
+        rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ"
+    ),
     "a Parquet file under another name": rb"PAR1\x15",
     "an SPSS file under another name": rb"\$FL[23]@",
     "a Stata file under another name": rb"<stata_dta>",
     "an SQLite database": rb"SQLite format",
     "a PDF": rb"%PDF-",
-    "XML or HTML under another name": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)",
+    "XML or HTML under another name": (
+        rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)"
+    ),
     "JSON under another name": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
 }
+_START_BYTES = 64  # enough for each of those patterns
 
-
+# %% ../../../nbs/data/read/formats.ipynb #38eb1c44
 def _refuse(name: str, kind: str) -> NoReturn:
+    """Raise a `DataError` that says what `kind` of file this is."""
     raise DataError(
-        f"Cannot read {name}: it is {kind}. Give it the name of its format, or save it as CSV, Excel or Parquet, "
-        "or open it yourself and pass the DataFrame."
+        f"Cannot read {name}: it is {kind}. Give it the name of its format, or save "
+        "it as CSV, Excel or Parquet, or open it yourself and pass the DataFrame."
     )
 
 
 def is_text(file: IO[bytes], name: str) -> bool:
-    """Say whether a file from `opened` is delimited text, and refuse it if it is in a format that cannot be read.
+    """Say whether a file from `opened` is delimited text.
+
+    Raises
+    ------
+    DataError
+        If its name or its first bytes show a format that cannot be read.
 
     Examples
     --------
     >>> is_text(io.BytesIO(b"a,b"), "prices.dat")
     True
     """
-    if _suffix(name) in (*_WORKBOOKS, *_READERS):
+    suffix = _suffix(name)
+    if suffix in (*_WORKBOOKS, *_COLUMNAR_READERS, *_ENCODED_READERS):
         return False
     for kind, suffixes in _REFUSED_SUFFIXES.items():
-        if _suffix(name) in suffixes:
+        if suffix in suffixes:
             _refuse(name, kind)
-    start = file.peek(64) if hasattr(file, "peek") else b""
+    start = file.peek(_START_BYTES) if hasattr(file, "peek") else b""
     for kind, pattern in _REFUSED_STARTS.items():
         if re.match(pattern, start):
             _refuse(name, kind)
     return True
+
+# %% ../../../nbs/data/read/formats.ipynb #38d6c489
+def _read_parquet_folder(path: Path) -> pd.DataFrame:
+    """Read a folder of Parquet files, which may have subfolders such as `year=2026`."""
+    with _as_data_error(f"the folder {path.name} as Parquet"):
+        table = pd.read_parquet(path)
+    # The columns that name the subfolders come back as categories, whatever they hold.
+    partition_columns = {part.name.partition("=")[0] for part in path.rglob("*=*")}
+    for name in partition_columns.intersection(table.columns):
+        table[name] = table[name].to_numpy()
+    return table
 
 
 def read_file(
@@ -216,17 +267,11 @@ def read_file(
     Returns
     -------
     DataFrame or Grid
-        A DataFrame if the format knows its own column names and types, and otherwise the bare cells.
+        A DataFrame if the format knows its own column names and types, and otherwise
+        the bare cells.
     """
     if path.is_dir():
-        with _as_data_error(f"the folder {path.name} as Parquet"):
-            table = pd.read_parquet(path)
-        # The columns that named the subfolders come back as categories, whatever they were.
-        for name in {part.name.partition("=")[0] for part in path.rglob("*=*")} & set(
-            table.columns
-        ):
-            table[name] = table[name].to_numpy()
-        return table
+        return _read_parquet_folder(path)
     with opened(path) as (file, name):
         if is_text(file, name):
             text = decode(file.read(), encoding, name)
@@ -234,6 +279,9 @@ def read_file(
                 _refuse(name, "a binary file, or text with NUL characters in it")
             return text_grid(text, name)
         content = io.BytesIO(file.read())
-        if _suffix(name) in _WORKBOOKS:
+        suffix = _suffix(name)
+        if suffix in _WORKBOOKS:
             return sheet_grid(content, name, sheet)
-        return _READERS[_suffix(name)](content, encoding)
+        if suffix in _COLUMNAR_READERS:
+            return _COLUMNAR_READERS[suffix](content)
+        return _ENCODED_READERS[suffix](content, encoding)

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -42,7 +42,8 @@ class Grid:
     lengths : ndarray of shape (rows,), optional
         The number of cells that each row of a text file was written with.
     fractions : dict
-        By column of a worksheet: the numbers with a fraction that it stores as numbers, and NaN elsewhere.
+        By column of a worksheet, an array of shape (rows,): the numbers with a
+        fraction that the sheet stores as numbers, and NaN elsewhere.
     first_row : int
         The number that a spreadsheet would show for the first row.
 
@@ -59,26 +60,32 @@ class Grid:
     first_row: int = 1
 
     def rows(self, positions: Sequence[int] | np.ndarray) -> list[list[str]]:
-        """The cells of the rows at these `positions`, counted from 0."""
-        columns = [
-            [column[row].as_py() for row in map(int, positions)]
-            for column in self.columns
-        ]
-        return [list(row) for row in zip(*columns, strict=True)]
+        """Give the cells of the rows at these `positions`, counted from 0."""
+        rows = []
+        for row in map(int, positions):
+            rows.append([column[row].as_py() for column in self.columns])
+        return rows
+
+# %% ../../../nbs/data/read/grids.ipynb #0a0c3fad
+_NO_BREAK_SPACE = "\u00a0"
+_BYTE_ORDER_MARK = "\ufeff"
+_ZERO_WIDTH_SPACE = "\u200b"
 
 
 def _visible(text: str) -> str:
-    """Without differences that nobody can see, such as no-break spaces and the two ways to store an accent."""
-    text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
-    return text.replace("\ufeff", "").replace("\u200b", "")
+    """Remove differences that nobody can see, such as two ways to store an accent."""
+    text = unicodedata.normalize("NFC", text)
+    text = text.replace(_NO_BREAK_SPACE, " ")
+    return text.replace(_BYTE_ORDER_MARK, "").replace(_ZERO_WIDTH_SPACE, "")
 
 
 def _columns_of(rows: Sequence[Sequence[str]]) -> list[pa.ChunkedArray]:
-    columns = zip_longest(*rows, fillvalue="")
-    return [
-        pa.chunked_array([[cell.strip() for cell in column]], pa.string())
-        for column in columns
-    ]
+    """Turn rows of text into stripped columns. Short rows end in empty cells."""
+    columns = []
+    for cells in zip_longest(*rows, fillvalue=""):
+        stripped = [cell.strip() for cell in cells]
+        columns.append(pa.chunked_array([stripped], pa.string()))
+    return columns
 
 # %% ../../../nbs/data/read/grids.ipynb #c2eb573f
 def detect_encoding(raw: bytes) -> str | None:
@@ -89,13 +96,14 @@ def detect_encoding(raw: bytes) -> str | None:
     >>> detect_encoding("city\\nМосква\\nКазань\\n".encode("cp1251"))
     'Windows-1251'
     """
-    return chardet.detect(
+    guess = chardet.detect(
         raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(raw) + 1
-    )["encoding"]
+    )
+    return guess["encoding"]
 
 
 def decode(raw: bytes, encoding: str | None, name: str) -> str:
-    """Turn the bytes of the file `name` into text, with this `encoding` or else the one that is detected.
+    """Turn the bytes of the file `name` into text. By default, detect the `encoding`.
 
     Examples
     --------
@@ -105,123 +113,184 @@ def decode(raw: bytes, encoding: str | None, name: str) -> str:
     encoding = encoding or detect_encoding(raw)
     if encoding is None:
         raise DataError(
-            f"Cannot read {name}: it is a binary file. Save it as CSV, Excel or Parquet."
+            f"Cannot read {name}: it is a binary file. "
+            "Save it as CSV, Excel or Parquet."
         )
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise DataError(
-            f"Line {line} of {name} is not {encoding} text. "
-            "Name its encoding, as in read_table(path, encoding='cp1252'), or save it as UTF-8."
+            f"Line {line} of {name} is not {encoding} text. Name its encoding, "
+            "as in read_table(path, encoding='cp1252'), or save it as UTF-8."
         ) from None
 
 # %% ../../../nbs/data/read/grids.ipynb #267c631f
-_BLOCK_BYTES = 2**24  # Arrow's unit of work; no row may be longer
+_SEPARATORS = ",;\t|"  # of which the earlier wins a tie
+_R_HEADER = re.compile(r'"[^"]*"(?: "[^"]*")+\s*')  # as write.table writes it
 
 
-def _split(lines: Sequence[str], separator: str) -> list[list[str]]:
+class _UsualWidth(NamedTuple):
+    """The commonest number of cells in a row, `width`, and how many rows have it."""
+
+    n_rows: int
+    width: int
+
+
+def _split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
+    """Cut a few lines into cells, with Python's own CSV reader."""
     return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
-def _usual_width(lines: Sequence[str], separator: str) -> tuple[int, int]:
-    """How many rows have the commonest width above 1, and that width."""
-    widths = Counter(map(len, _split(lines, separator)))
-    return max(
-        ((rows, width) for width, rows in widths.items() if width > 1), default=(0, 1)
-    )
+def _usual_width(lines: Sequence[str], separator: str) -> _UsualWidth:
+    """Find the commonest width above 1. The greater width wins a tie."""
+    widths = [len(cells) for cells in _split_rows(lines, separator)]
+    tally = Counter(width for width in widths if width > 1)
+    candidates = [_UsualWidth(n_rows, width) for width, n_rows in tally.items()]
+    return max(candidates, default=_UsualWidth(n_rows=0, width=1))
 
 
 def _find_separator(lines: Sequence[str]) -> str:
-    if lines and re.fullmatch(r'"[^"]*"(?: "[^"]*")+\s*', lines[0]):
-        return " "  # R's write.table
-    return max(",;\t|", key=lambda separator: _usual_width(lines, separator))
+    """Find the separator that cuts the most `lines` to one width."""
+    if lines and _R_HEADER.fullmatch(lines[0]):
+        return " "
+    return max(_SEPARATORS, key=lambda separator: _usual_width(lines, separator))
+
+# %% ../../../nbs/data/read/grids.ipynb #bc297704
+_BLOCK_BYTES = 2**24  # Arrow's unit of work; no row may be longer
 
 
-def _parse(
+def _parse_usual_rows(
     data: bytes, separator: str, width: int
 ) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
-    """The columns of the rows that have this `width`, and the other rows by position."""
-    others: dict[int, str] = {}
+    """Give the columns of the rows that have this `width`, and the odd rows.
+
+    `data` is UTF-8. The odd rows are lists of cells, by their position in it.
+    """
+    odd_lines: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
-        others[row.number - 1] = row.text
+        """Keep a row of another width, and tell Arrow to go on."""
+        odd_lines[row.number - 1] = row.text
         return "skip"
 
     names = [str(column) for column in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=_BLOCK_BYTES, column_names=names
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-        ),
+    reading = pyarrow.csv.ReadOptions(
+        use_threads=False, block_size=_BLOCK_BYTES, column_names=names
     )
-    columns = table.columns
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+    as_text = pyarrow.csv.ConvertOptions(
+        check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+    )
+    table = pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, as_text)
+    odd_rows = {
+        row: _split_rows([line], separator)[0] for row, line in odd_lines.items()
+    }
+    return _strip_cells(table.columns, data), odd_rows
+
+
+def _strip_cells(columns: list[pa.ChunkedArray], data: bytes) -> list[pa.ChunkedArray]:
+    """Remove spaces and spare quotes around cells, if the file's `data` has any."""
     if b' "' in data:  # to Arrow, a quote after a space is part of the cell
         columns = [
             pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
             for column in columns
         ]
-    if not data.isascii() or any(space in data for space in (b" ", b"\t", b'"')):
+    # Quotes may hold line breaks, and text beyond ASCII may hold other spaces.
+    if not data.isascii() or any(sign in data for sign in (b" ", b"\t", b'"')):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    return columns, {row: _split([text], separator)[0] for row, text in others.items()}
+    return columns
 
-
-def _put_back(
-    columns: list[pa.ChunkedArray], others: dict[int, list[str]], most: int
+# %% ../../../nbs/data/read/grids.ipynb #bf1001d3
+def _insert_odd_rows(
+    columns: list[pa.ChunkedArray], odd_rows: dict[int, list[str]], max_width: int
 ) -> list[pa.ChunkedArray]:
-    """The columns with the other rows in their places. Cells beyond the `most` are joined into one."""
-    usual = len(columns[0])
-    is_other = np.zeros(usual + len(others), bool)
-    is_other[list(others)] = True
-    source = np.where(is_other, usual + is_other.cumsum(), (~is_other).cumsum()) - 1
-    rows = [
-        [*(cells + [""] * most)[:most], "".join(cells[most:])]
-        for cells in others.values()
-    ]
-    blank = pa.chunked_array([pa.repeat("", usual)])
-    pairs = zip_longest(columns, _columns_of(rows), fillvalue=blank)
-    return [
-        pa.chunked_array([*first.chunks, *second.chunks], pa.string()).take(source)
-        for first, second in pairs
-    ]
+    """Put the odd rows back among the usual ones.
+
+    The cells beyond `max_width` are joined in one last column, so that one very long
+    row cannot widen the whole grid.
+    """
+    evened_rows = []
+    for cells in odd_rows.values():
+        padding = [""] * (max_width - len(cells))
+        overflow = "".join(cells[max_width:])
+        evened_rows.append([*cells[:max_width], *padding, overflow])
+
+    # Each column gets its odd cells at the end, and is then put in the file's order.
+    n_usual = len(columns[0])
+    is_odd = np.zeros(n_usual + len(odd_rows), bool)
+    is_odd[list(odd_rows)] = True
+    order = np.empty(len(is_odd), np.int64)
+    order[~is_odd] = np.arange(n_usual)
+    order[is_odd] = n_usual + np.arange(len(odd_rows))
+
+    blank = pa.chunked_array([pa.repeat("", n_usual)])
+    merged = []
+    for usual, odd in zip_longest(columns, _columns_of(evened_rows), fillvalue=blank):
+        column = pa.chunked_array([*usual.chunks, *odd.chunks], pa.string())
+        merged.append(column.take(order))
+    return merged
 
 # %% ../../../nbs/data/read/grids.ipynb #1491a279
+_FEWEST_ALIKE = 2  # one cell of a comment may fit its column by chance
+
+
+def _fits_column(cell: str, values: set[str]) -> bool:
+    """Say whether a cell is among a column's `values`, or is a number as some are."""
+    if cell in values:
+        return True
+    return bool(looks_numeric([cell])[0] and looks_numeric(list(values)).any())
+
+
 def _resembles_row(cells: list[str], columns: list[set[str]]) -> bool:
-    """Whether two or more `cells` are like the values that their `columns` hold."""
-    alike = 0
-    for cell, seen in zip(map(str.strip, cells), columns, strict=False):
-        if cell and (
-            cell in seen
-            or (looks_numeric([cell])[0] and looks_numeric(list(seen)).any())
-        ):
-            alike += 1
-    return alike >= 2
+    """Say whether several `cells` are like the values that their `columns` hold."""
+    n_alike = 0
+    for cell, values in zip(map(str.strip, cells), columns, strict=False):
+        if cell and _fits_column(cell, values):
+            n_alike += 1
+    return n_alike >= _FEWEST_ALIKE
+
+
+def _swallows_rows(
+    lines: list[str], column: int, values: list[set[str]], separator: str, width: int
+) -> bool:
+    """Say whether the `lines` of one cell in this `column` are rows of the table.
+
+    `values` has some cells of each column, and `width` is that of a usual row.
+    """
+    first, *later = lines
+    n_separators = sum(line.count(separator) for line in lines)
+    n_in_full_rows = len(later) * (width - 1)
+    if n_separators <= n_in_full_rows / 2:
+        return False
+    if _resembles_row(first.split(separator), values[column:]):
+        return True
+    return any(
+        _resembles_row(line.split(separator), values) for line in later[:HEAD_ROWS]
+    )
 
 
 def _refuse_open_quotes(grid: Grid, width: int, name: str) -> None:
-    seen = [set(column[:HEAD_ROWS].to_pylist()) for column in grid.columns]
-    for place, column in enumerate(grid.columns):
-        for row in np.flatnonzero(pc.match_substring_regex(column, r"[\r\n]")).tolist():
-            cell = column[row].as_py()
-            first, *later = filter(None, cell.splitlines())
-            starts = [(first, place), *((line, 0) for line in later[:HEAD_ROWS])]
-            if 2 * cell.count(grid.separator) > len(later) * (width - 1) and any(
-                _resembles_row(line.split(grid.separator), seen[start:])
-                for line, start in starts
-            ):
+    """Refuse a cell that has swallowed the rows after it."""
+    values = [set(cells[:HEAD_ROWS].to_pylist()) for cells in grid.columns]
+    for column, cells in enumerate(grid.columns):
+        has_line_break = pc.match_substring_regex(cells, r"[\r\n]")
+        for row in np.flatnonzero(has_line_break).tolist():
+            lines = [line for line in cells[row].as_py().splitlines() if line]
+            if _swallows_rows(lines, column, values, grid.separator, width):
                 raise DataError(
-                    f"In row {row + grid.first_row} of {name}, a quote opens before {first[:30]!r} and is not closed, "
-                    f"so that cell swallows the next {len(later):,} lines. Close the quote or remove it."
+                    f"In row {row + grid.first_row} of {name}, a quote opens before "
+                    f"{lines[0][:30]!r} and is not closed, so that cell swallows the "
+                    f"next {len(lines) - 1:,} lines. Close the quote or remove it."
                 )
+
+# %% ../../../nbs/data/read/grids.ipynb #d6982c2e
+_DOS_END_OF_FILE = "\x1a"
 
 
 def text_grid(
@@ -232,7 +301,9 @@ def text_grid(
     Parameters
     ----------
     text : str
-        The contents of the file `name`, or some whole rows of it.
+        The contents of a file, or some whole rows of it.
+    name : str
+        The file's name, for messages.
     separator : str, optional
         By default it is found.
     first_row : int
@@ -243,15 +314,16 @@ def text_grid(
     >>> text_grid("Prices\\na;b\\n1;2\\n", "prices.csv").lengths.tolist()
     [1, 2, 2]
     """
-    data = _visible(text).rstrip("\x1a\r\n").encode() + b"\n"
-    lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), HEAD_ROWS))
-    separator = separator or _find_separator(lines)
-    width = _usual_width(lines, separator)[1]
-    columns, others = _parse(data, separator, width)
-    lengths = np.full(len(columns[0]) + len(others), width)
-    if others:
-        lengths[list(others)] = [len(cells) for cells in others.values()]
-        columns = _put_back(columns, others, most=lengths[:HEAD_ROWS].max())
+    data = _visible(text).rstrip(_DOS_END_OF_FILE + "\r\n").encode() + b"\n"
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+    head = list(islice(lines, HEAD_ROWS))
+    separator = separator or _find_separator(head)
+    width = _usual_width(head, separator).width
+    columns, odd_rows = _parse_usual_rows(data, separator, width)
+    lengths = np.full(len(columns[0]) + len(odd_rows), width)
+    if odd_rows:
+        lengths[list(odd_rows)] = [len(cells) for cells in odd_rows.values()]
+        columns = _insert_odd_rows(columns, odd_rows, lengths[:HEAD_ROWS].max())
     grid = Grid(columns, separator, lengths, first_row=first_row)
     if b'"' in data:
         _refuse_open_quotes(grid, width, name)
@@ -259,9 +331,18 @@ def text_grid(
 
 # %% ../../../nbs/data/read/grids.ipynb #8a599e71
 def _cell_text(cell: Any) -> str:
+    """Write a worksheet's cell as text, a whole number without its `.0`."""
     if isinstance(cell, float):
         return str(int(cell) if cell.is_integer() else cell)
-    return _visible(str(getattr(cell, "value", cell)))
+    content = getattr(cell, "value", cell)  # an error's value is its text
+    return _visible(str(content))
+
+
+def _cell_fraction(cell: Any) -> float:
+    """Give a cell that is a number with a fraction, and NaN for any other."""
+    if isinstance(cell, float) and not cell.is_integer():
+        return cell
+    return np.nan
 
 
 def value_grid(rows: Sequence[Sequence[Any]]) -> Grid:
@@ -273,64 +354,73 @@ def value_grid(rows: Sequence[Sequence[Any]]) -> Grid:
     {0: array([  nan, 1.125,   nan])}
     """
     fractions = {}
-    for place, cells in enumerate(zip_longest(*rows)):
-        numbers = np.array(
-            [
-                cell if isinstance(cell, float) and not cell.is_integer() else np.nan
-                for cell in cells
-            ]
-        )
+    for column, cells in enumerate(zip_longest(*rows)):
+        numbers = np.fromiter(map(_cell_fraction, cells), float)
         if not np.isnan(numbers).all():
-            fractions[place] = numbers
-    return Grid(
-        _columns_of([list(map(_cell_text, row)) for row in rows]), fractions=fractions
-    )
+            fractions[column] = numbers
+    texts = [list(map(_cell_text, row)) for row in rows]
+    return Grid(_columns_of(texts), fractions=fractions)
+
+# %% ../../../nbs/data/read/grids.ipynb #67f6e8de
+def _sheets_to_read(book: Any, name: str, sheet: str | int | None) -> list[str]:
+    """Name the `sheet` that was asked for, or else all the visible ones."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    titles = []
+    visible = []
+    for metadata in book.sheets_metadata:
+        if metadata.typ == SheetTypeEnum.WorkSheet:
+            titles.append(metadata.name)
+            if metadata.visible == SheetVisibleEnum.Visible:
+                visible.append(metadata.name)
+    if sheet is None:
+        return visible
+    if sheet not in titles and sheet not in range(len(titles)):
+        raise DataError(
+            f"{name} has no sheet {sheet!r}. Its sheets are {first_few(titles, 20)}."
+        )
+    return [sheet if isinstance(sheet, str) else titles[sheet]]
 
 
-def _sheet_rows(book: Any, sheet_name: str, merges: bool) -> list[list[Any]]:
-    """A sheet's rows. A cell that is merged down over several rows counts for each of them."""
-    sheet = book.get_sheet_by_name(sheet_name, load_merged_cells=merges)
+def _sheet_rows(book: Any, title: str, read_merges: bool) -> list[list[Any]]:
+    """Read a sheet's rows. A cell that is merged down over several counts for each."""
+    sheet = book.get_sheet_by_name(title, load_merged_cells=read_merges)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    if merges and rows:
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-            if left == right < len(rows[0]):
-                for row in rows[top + 1 : bottom + 1]:
-                    row[left] = rows[top][left]
+    if not read_merges or not rows:
+        return rows
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if left == right and left < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
     return rows
 
 
 def sheet_grid(file: IO[bytes], name: str, sheet: str | int | None = None) -> Grid:
-    """Read one sheet of the workbook `file`, which is called `name`.
+    """Read one sheet of a workbook.
 
     Parameters
     ----------
+    file : binary file
+    name : str
+        The file's name.
     sheet : str or int, optional
-        Its name or position. By default it is the one visible sheet that has data.
+        The sheet's name or position. By default, the one visible sheet that has data.
     """
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook
 
+    read_merges = not name.lower().endswith(".ods")
+    with_data = {}
     with CalamineWorkbook.from_filelike(file) as book:
-        sheets = [
-            each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
-        ]
-        names = [each.name for each in sheets]
-        if sheet is None:
-            wanted = [
-                each.name for each in sheets if each.visible == SheetVisibleEnum.Visible
-            ]
-        elif sheet in (*names, *range(len(names))):
-            wanted = [sheet if isinstance(sheet, str) else names[sheet]]
-        else:
-            raise DataError(
-                f"{name} has no sheet {sheet!r}. Its sheets are {first_few(names, 20)}."
-            )
-        contents = {
-            each: _sheet_rows(book, each, merges=not name.lower().endswith(".ods"))
-            for each in wanted
-        }
-    filled = {each: rows for each, rows in contents.items() if len(rows) > 1}
-    if len(filled) > 1:
+        for title in _sheets_to_read(book, name, sheet):
+            rows = _sheet_rows(book, title, read_merges)
+            if len(rows) > 1:
+                with_data[title] = rows
+    if not with_data:
+        return value_grid([])
+    if len(with_data) > 1:
         raise DataError(
-            f"{name} has data in sheets {first_few(filled)}. Pick one: read_table(path, sheet=...)."
+            f"{name} has data in sheets {first_few(with_data)}. "
+            "Pick one: read_table(path, sheet=...)."
         )
-    return value_grid(next(iter(filled.values()), []))
+    (rows,) = with_data.values()
+    return value_grid(rows)

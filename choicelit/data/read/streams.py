@@ -16,21 +16,33 @@ from ...display import progress
 from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/streams.ipynb #c74cfbd4
-_ROWS = 200_000
+_ROWS = 200_000  # in one piece
+_DATABASE_BLANK = "\\N"
 
 
-def _numbers(piece: pd.DataFrame, name: str, file: str) -> pd.Series:
-    cells = piece[name]
+def _as_numbers(cells: pd.Series, file_name: str) -> pd.Series:
+    """Give a column as numbers, with NaN for a blank. A stray word is refused."""
     if cells.dtype.kind in "iuf" or cells.empty:
         return cells
-    cells = cells.mask(cells == "\\N")  # how database exports write a blank
+    cells = cells.mask(cells == _DATABASE_BLANK)
     table = Columns(cells.to_frame())
     try:
-        return pd.Series(table.numbers(name, blanks=True), piece.index)
+        return pd.Series(table.numbers(cells.name, blanks=True), cells.index)
     except DataError as error:
-        raise DataError(f"{file}: {error}") from None
+        raise DataError(f"{file_name}: {error}") from None
 
 
+def _typed(piece: pd.DataFrame, text: Collection[str], file_name: str) -> pd.DataFrame:
+    """Make the columns in `text` text and the others numbers, and drop empty rows."""
+    columns = {}
+    for name, cells in piece.items():
+        if name in text:
+            columns[name] = cells.astype("str").where(cells.notna())
+        else:
+            columns[name] = _as_numbers(cells, file_name)
+    return pd.DataFrame(columns).dropna(how="all")
+
+# %% ../../../nbs/data/read/streams.ipynb #94ecc40d
 def stream_table(
     path: Path,
     columns: Sequence[str],
@@ -38,26 +50,34 @@ def stream_table(
     text: Collection[str] = (),
     keys: pd.Index | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """Pieces of a table, with its `columns` and any `optional` ones. All but those in `text` are numbers, or NaN.
+    """Read some columns of a long file a piece at a time, with a progress bar.
 
-    With `keys`, only the rows whose first column is among them.
+    Parameters
+    ----------
+    path : path
+    columns : sequence of str
+        The columns that the file must have.
+    optional : sequence of str
+        More columns to keep, if it has them.
+    text : collection of str
+        The columns that hold text. The others must hold numbers or blanks.
+    keys : Index, optional
+        Keep only the rows that have one of these numbers in the first of `columns`.
+
+    Yields
+    ------
+    DataFrame
+        Indexed by the file's row numbers.
     """
     from choicelit.data.read.tables import read_pieces
 
     with progress(f"Reading {path.name}", unit="row") as bar:
         for piece in read_pieces(path.expanduser(), [*columns, *optional], text, _ROWS):
-            if absent := [name for name in columns if name not in piece]:
+            absent = [name for name in columns if name not in piece]
+            if absent:
                 raise DataError(f"{path.name} has no column {first_few(absent)}.")
             bar.update(len(piece))
             if keys is not None:
-                piece = piece[
-                    keys.get_indexer(_numbers(piece, columns[0], path.name)) >= 0
-                ]
-            typed = {}
-            for name, cells in piece.items():
-                typed[name] = (
-                    cells.astype("str").where(cells.notna())
-                    if name in text
-                    else _numbers(piece, name, path.name)
-                )
-            yield pd.DataFrame(typed).dropna(how="all")
+                ids = _as_numbers(piece[columns[0]], path.name)
+                piece = piece[keys.get_indexer(ids) >= 0]
+            yield _typed(piece, text, path.name)

@@ -10,311 +10,34 @@ import codecs
 import csv
 import io
 import os
-import re
 from collections.abc import Collection, Hashable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import count, islice
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from choicelit.data.read.cells import (
-    choose_reading,
-    letters_of,
-    looks_numeric,
-    loose,
-    match,
-    readings,
-)
+from .cells import match
+from .column_types import typed_table
 from .formats import is_text, opened, read_file
-from .grids import HEAD_ROWS, Grid, detect_encoding, text_grid
-from ...errors import DataError, first_few, warn
+from .grids import Grid, detect_encoding, text_grid
+from .headers import TableExtent, find_table
+from ...errors import DataError
 
 # %% ../../../nbs/data/read/tables.ipynb #ebbf7729
-_QUALTRICS_LABELS = {
-    "responseid",
-    "startdate",
-    "enddate",
-    "recordeddate",
-    "durationinseconds",
-}
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Where a table lies in its grid. Rows and columns are positions, counted from 0."""
-
-    top: int  # the header's row
-    names: dict[int, str]  # by column
-    rows: np.ndarray  # of data
-    has_row_names: bool = False
-
-
-def _find_header(grid: Grid, filled: np.ndarray) -> int:
-    """The header's row. `filled` says which of the (rows, columns) cells are not empty."""
-    head = np.flatnonzero(filled.any(1))[:HEAD_ROWS]
-    filled = filled[head]
-    cells_in_row = filled.sum(1)
-    cells_in_column = filled[cells_in_row >= min(2, cells_in_row.max())].sum(0)
-    filled = filled[:, 2 * cells_in_column > cells_in_column.max()]
-    wide = 2 * filled.sum(1) > filled.shape[1]
-    full = head[wide & filled[:, -1]]
-    if len(full) and not looks_numeric(grid.rows(full[:1])[0]).any():
-        return int(full[0])
-    return int(head[wide.argmax()])
-
-
-def _extra_headers(grid: Grid, top: int, rows: np.ndarray) -> np.ndarray:
-    """The rows that repeat the header, and those in which Qualtrics gives each column's question and id."""
-    (header,) = grid.rows([top])
-    last = max(column for column, name in enumerate(header) if name)
-    suspects = rows[np.asarray(pc.equal(grid.columns[last], header[last]))[rows]]
-    extra = [
-        row
-        for row, cells in zip(suspects, grid.rows(suspects), strict=True)
-        if cells == header
-    ]
-    for place, cells in enumerate(grid.rows(rows[:2])):
-        labelled = (
-            not _QUALTRICS_LABELS.isdisjoint(map(letters_of, cells))
-            and not looks_numeric(cells).any()
-        )
-        if labelled or any(
-            '"ImportId"' in cell or "'ImportId'" in cell for cell in cells
-        ):
-            extra.extend(rows[: place + 1])
-    return np.unique(np.array(extra, int))
-
-
-def _footnotes(filled: np.ndarray, top: int, rows: np.ndarray) -> np.ndarray:
-    """The rows after the last gap, if they have text in the first column alone."""
-    columns = np.flatnonzero(filled.any(0))
-    gaps = np.flatnonzero(np.diff(rows, prepend=top) > 1)
-    if len(columns) <= 2 or not len(gaps):
-        return rows[:0]
-    tail = rows[gaps[-1] :]
-    return rows[:0] if filled[tail, columns[1] :].any() else tail
-
-
-def _column_names(header: list[str], columns: list[int]) -> dict[int, str]:
-    """An empty heading gets pandas' name for it, which a table that pandas has saved twice may have already."""
-    names = {}
-    for column in columns:
-        spares = (
-            f"Unnamed: {column}.{k}" if k else f"Unnamed: {column}" for k in count()
-        )
-        names[column] = header[column] or next(
-            spare for spare in spares if spare not in header
-        )
-    return names
-
-# %% ../../../nbs/data/read/tables.ipynb #0d37cf4e
-def _has_row_names(grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray) -> bool:
-    if grid.lengths is None or grid.separator == "," or not len(rows):
-        return False
-    width = grid.lengths[top]
-    if not (grid.lengths[rows] == width + 1).all() or not filled[rows, width].any():
-        return False
-    return len(grid.columns[0].take(rows).unique()) == len(rows)
-
-
-def _refuse_wide_rows(
-    grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray, name: str
-) -> None:
-    if grid.lengths is None:
+def _check_encoding(encoding: str | None) -> None:
+    """Refuse the name of an encoding that Python does not know."""
+    if not encoding:
         return
-    width = grid.lengths[top]
-    wide = grid.lengths[rows] > width
-    if not wide.any():
-        return
-    if filled[rows[~wide], width - 1].all():
-        wide &= filled[rows, width:].any(1)
-    if wide.any():
-        row = rows[wide][0]
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
         raise DataError(
-            f"Cannot read {name}: row {row + grid.first_row} has {grid.lengths[row]} cells, but the header has "
-            f"{width}. Put quotes around any cell that holds {grid.separator!r}, or give every column a name."
-        )
+            f"There is no encoding {encoding!r}. "
+            "Use a name such as 'utf-8' or 'cp1252'."
+        ) from None
 
-
-def _find_layout(grid: Grid, header_row: int | None, name: str) -> _Layout:
-    filled = np.array(
-        [np.asarray(pc.not_equal(column, "")) for column in grid.columns], bool
-    ).T
-    if not filled.any():
-        raise DataError(f"{name} is empty.")
-    rows = np.flatnonzero(filled.any(1))
-    top = (
-        _find_header(grid, filled)
-        if header_row is None
-        else header_row - grid.first_row
-    )
-    if top not in rows:
-        raise DataError(
-            f"Row {header_row} of {name} is empty, so it cannot be the header."
-        )
-    below = rows[rows > top]
-    skipped = {
-        "title": rows[rows < top],
-        "extra header": _extra_headers(grid, top, below),
-        "footnote": _footnotes(filled, top, below),
-    }
-    for kind, left_out in skipped.items():
-        if len(left_out):
-            plural = "s" if len(left_out) > 1 else ""
-            warn(
-                f"{name}: skipped {len(left_out)} {kind} row{plural} (row {first_few(left_out + grid.first_row)})."
-            )
-            below = below[~np.isin(below, left_out)]
-    (header,) = grid.rows([top])
-    has_row_names = _has_row_names(grid, filled, top, below)
-    if has_row_names:
-        header = ["", *header[:-1]]
-    else:
-        _refuse_wide_rows(grid, filled, top, below, name)
-    columns = [
-        column
-        for column, heading in enumerate(header)
-        if heading or filled[below, column].any()
-    ]
-    return _Layout(top, _column_names(header, columns), below, has_row_names)
-
-# %% ../../../nbs/data/read/tables.ipynb #2ed331d4
-_PLAIN_ID = re.compile(
-    r"|(0|-?[1-9][0-9]{0,14})(\.0)?"
-)  # pandas writes 1.0 in a column that has blanks
-_DIGITS_BUT_NO_NUMBER = re.compile(r"0[0-9]+|[0-9]{19,}")
-
-
-@dataclass(frozen=True)
-class _Column:
-    """A column's cells, the ways to read them as numbers, and which of "." and "," they hold."""
-
-    cells: pa.Array
-    fractions: np.ndarray | None
-    readings: dict[str, np.ndarray]
-    marks: str
-
-    def typed(self, decimal: str | None) -> np.ndarray | pd.Series:
-        numbers = choose_reading(self.readings, decimal)
-        if numbers is not None:
-            return numbers
-        text = _with_blanks(self.cells).to_pandas()
-        if self.fractions is None:
-            return text
-        return text.astype(object).where(np.isnan(self.fractions), self.fractions)
-
-
-def _with_blanks(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(cells, ""), None, cells)
-
-
-def _lossless_readings(cells: list, is_label: bool) -> dict[str, np.ndarray]:
-    """The `readings`, unless numbers would lose something, such as the zeros of 007."""
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    if is_label:
-        return (
-            readings([text.removesuffix(".0") for text in texts])
-            if all(map(_PLAIN_ID.fullmatch, texts))
-            else {}
-        )
-    if any(map(_DIGITS_BUT_NO_NUMBER.fullmatch, texts)):
-        return {}
-    return readings(cells)
-
-
-def _plain_numbers(
-    cells: pa.Array, characters: bytes, possible: list[str], marks: str
-) -> np.ndarray | None:
-    """Plain integers, or decimals whose mark is the one `possible`, which Arrow parses exactly and far faster."""
-    if characters.isdigit():
-        lengths = np.asarray(pc.binary_length(cells))
-        padded = np.asarray(pc.starts_with(cells, "0")) & (lengths > 1)
-        if lengths.max() <= 15 and not padded.any():
-            return _with_blanks(cells).cast(pa.int64()).to_numpy(zero_copy_only=False)
-    if possible == [marks] and not characters.translate(None, b"0123456789eE+-.,"):
-        with suppress(pa.ArrowInvalid):
-            pointed = pc.replace_substring(cells, ",", ".") if marks == "," else cells
-            return (
-                _with_blanks(pointed).cast(pa.float64()).to_numpy(zero_copy_only=False)
-            )
-    return None
-
-
-def _read_column(
-    cells: pa.Array, fractions: np.ndarray | None, is_label: bool
-) -> _Column:
-    characters = cells.buffers()[2].to_pybytes() if cells.buffers()[2] else b""
-    marks = "".join(mark for mark in ".," if mark.encode() in characters)
-    if fractions is not None and not is_label:
-        mixed = np.where(
-            np.isnan(fractions), cells.to_numpy(zero_copy_only=False), fractions
-        )
-        return _Column(
-            cells, fractions, _lossless_readings(mixed.tolist(), is_label), ""
-        )
-    first = _lossless_readings(cells[:HEAD_ROWS].to_pylist(), is_label)
-    if not first or len(cells) <= HEAD_ROWS:
-        return _Column(cells, None, first, marks)
-    numbers = _plain_numbers(cells, characters, list(first), marks)
-    if numbers is not None:
-        return _Column(cells, None, dict.fromkeys(first, numbers), marks)
-    encoded = cells.dictionary_encode()
-    found = _lossless_readings(
-        encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), is_label
-    )
-    codes = encoded.indices.to_numpy()
-    return _Column(
-        cells, None, {mark: numbers[codes] for mark, numbers in found.items()}, marks
-    )
-
-
-def _settled_mark(
-    column: _Column, columns: list[_Column], separator: str
-) -> str | None:
-    """The decimal mark for a `column` that can be read in two ways, if the file leaves no doubt."""
-    certain = [other for other in columns if len(other.readings) == 1 and other.marks]
-    shown = {mark for other in certain for mark in other.readings}
-    if len(shown) == 1 and any(other.marks == ".," for other in certain):
-        return shown.pop()
-    return (
-        "." if separator == "," and column.marks == "." and "," not in shown else None
-    )
-
-
-def _table(
-    grid: Grid, layout: _Layout, decimal: str | None, labels: Collection[Hashable]
-) -> pd.DataFrame:
-    """The typed columns, indexed by the file's row numbers."""
-    ids = {loose(label) for label in labels}
-    rows = layout.rows
-    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
-    columns = []
-    for place, name in layout.names.items():
-        cells = grid.columns[place]
-        cells = cells[rows[0] : rows[-1] + 1] if unbroken else cells.take(rows)
-        fractions = grid.fractions[place][rows] if place in grid.fractions else None
-        columns.append(
-            _read_column(
-                pa.concat_arrays(cells.chunks or [pa.array([], pa.string())]),
-                fractions,
-                loose(name) in ids,
-            )
-        )
-    typed = [
-        column.typed(decimal or _settled_mark(column, columns, grid.separator))
-        for column in columns
-    ]
-    table = pd.DataFrame(dict(enumerate(typed)), pd.RangeIndex(len(rows)))
-    table.columns = pd.Index(layout.names.values())
-    table.index = pd.Index(rows + grid.first_row, name="row")
-    return table
-
-# %% ../../../nbs/data/read/tables.ipynb #40a85f00
+# %% ../../../nbs/data/read/tables.ipynb #c8beead4
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -327,76 +50,157 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a table from a file, as people save it.
 
+    Wherever choicelit takes a table, a path is read by this function. Call it
+    yourself to see what was read, or to settle a doubt with one of its options, and
+    pass the DataFrame on.
+
+    The separator, the encoding and the header's row are found. Decimal commas,
+    thousands separators, one currency sign and percentages are read as numbers, and
+    `NA`, `NULL`, `-` and the like are missing among them. A column stays text if
+    numbers would lose something (`007`) or need a guess (`1,200`, `12:47`). Titles,
+    footnotes and repeated headers are skipped, with a `DataWarning`.
+
     Parameters
     ----------
     path : str or path
-        Delimited text; a workbook; a Parquet, Feather, ORC, SPSS, Stata, SAS, JSON or XML file; any of those
-        compressed; or a Parquet folder.
+        A file in one of these formats, which its name gives:
+
+        - a workbook: `.xlsx`, `.xlsm`, `.xlsb`, `.xls` or `.ods`;
+        - Parquet, Feather or ORC: `.parquet`, `.pq` or a folder; `.feather`,
+          `.arrow` or `.ipc`; `.orc`;
+        - SPSS, Stata or SAS, with value labels in place of codes: `.sav`, `.zsav`,
+          `.dta`, `.sas7bdat` or `.xpt`;
+        - flat records: `.json`, `.jsonl`, `.ndjson` or `.xml`;
+        - text with commas, semicolons, tabs or bars: `.csv`, or another name.
+
+        It may be compressed (`.gz`, `.bz2`, `.xz`, `.zst`), or be alone in a `.zip`
+        or `.tar` archive.
     sheet : str or int, optional
-        The name or position of a worksheet. By default, the one visible sheet that has data.
+        The name of a worksheet, or its position from 0. By default, the one visible
+        sheet that has data.
     header_row : int, optional
         The row with the column names, counted from 1. By default it is found.
     decimal : {".", ","}, optional
-        The decimal mark of columns such as `950`, `1,200`, which can be read both ways. Without it they stay text.
+        The decimal mark of columns such as `950`, `1,200`, which can be read both
+        ways. By default they stay text, unless the file leaves no doubt.
     encoding : str, optional
-        The encoding of a text file, such as `"cp1252"`. By default it is detected.
-    labels : collection of column names
-        Columns of ids, in which `1.10` and `1.1` must stay apart. Only plain integers become numbers.
-    row_numbers : bool
-        Index a text file or worksheet by its own row numbers, in place of 0, 1, 2, ...
+        The encoding of a text file, such as `"cp1252"`. By default it is detected,
+        which may go wrong for an older encoding with few accented letters.
+    labels : collection of column names, default ()
+        Columns of ids, in which `1.10` and `1.1` must stay apart. They become
+        numbers only if they hold plain integers.
+    row_numbers : bool, default False
+        Index the table by the file's own row numbers, in place of 0, 1, 2, ...
 
     Returns
     -------
     DataFrame
+        The table. If the header is one name short, as R writes it, the first column
+        is the index.
 
     Raises
     ------
+    FileNotFoundError
+        If there is no such file.
     DataError
-        If the format cannot be read, or the cells cannot be put into columns with certainty.
+        If the format cannot be read (R data, pickles and HDF5 among others), if
+        several sheets have data, or if a row is wider than the header or leaves a
+        quote open. The message says where, and what to do.
+
+    Notes
+    -----
+    `header_row`, `decimal`, `labels` and `row_numbers` apply to text, workbooks and
+    XML. The other formats know their own column names and types.
 
     Examples
     --------
     >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = Path(folder, "prices.csv")
-    ...     _ = path.write_text("item;price\\ntea;950\\nwine;1.200\\n")
-    ...     read_table(path, decimal=",")["price"].tolist()
+    >>> from pathlib import Path
+    >>> import choicelit as cl
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = Path(folder.name, "prices.csv")
+    >>> _ = path.write_text("id;price;stock\\n007;$2,50;950\\n008;$11,00;1.200\\n")
+    >>> cl.read_table(path).to_dict("list")
+    {'id': ['007', '008'], 'price': [2.5, 11.0], 'stock': ['950', '1.200']}
+
+    `1.200` could be either of two numbers, so say which.
+
+    >>> cl.read_table(path, decimal=",")["stock"].tolist()
     [950, 1200]
+    >>> folder.cleanup()
     """
     path = Path(path).expanduser()
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    try:
-        codecs.lookup(encoding or "utf-8")
-    except LookupError:
-        raise DataError(
-            f"There is no encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'."
-        ) from None
+    _check_encoding(encoding)
     content = read_file(path, sheet, encoding)
     if isinstance(content, pd.DataFrame):
         return content
-    layout = _find_layout(content, header_row, path.name)
-    table = _table(content, layout, decimal, labels)
+    extent = find_table(content, path.name, header_row)
+    table = typed_table(content, extent, labels, decimal)
     if row_numbers:
         return table
-    if layout.has_row_names:
+    if extent.has_row_names:
         return table.set_index(table.columns[0]).rename_axis(None)
     return table.reset_index(drop=True)
 
 # %% ../../../nbs/data/read/tables.ipynb #66bd3c37
-def _wanted(
+def _find_columns(
     headings: list[Hashable], columns: Collection[str], name: str
 ) -> dict[int, str]:
-    """The position of each of the `columns` that is among the `headings`."""
-    found = {
-        int(place): column
-        for column, place in zip(columns, match(columns, headings), strict=True)
-        if place >= 0
-    }
-    for place, column in found.items():
-        if headings.count(headings[place]) > 1:
+    """Give those `columns` that the file `name` has, by position in its `headings`."""
+    found = {}
+    positions = match(columns, headings).tolist()
+    for column, position in zip(columns, positions, strict=True):
+        if position < 0:
+            continue
+        if headings.count(headings[position]) > 1:
             raise DataError(f"{name} has more than one column named {column!r}.")
+        found[position] = column
     return found
+
+
+def _keep_columns(
+    extent: TableExtent, columns: Collection[str], name: str
+) -> TableExtent:
+    """Narrow a table to those `columns` that it has, named as the caller names them."""
+    grid_columns = list(extent.names)
+    found = _find_columns(list(extent.names.values()), columns, name)
+    names = {grid_columns[position]: column for position, column in found.items()}
+    return replace(extent, names=names)
+
+
+def _header_line(grid: Grid, extent: TableExtent) -> str:
+    """Write the header of a text file's grid as a line of that file."""
+    assert grid.lengths is not None
+    (cells,) = grid.rows([extent.header])
+    width = grid.lengths[extent.header]
+    line = io.StringIO()
+    csv.writer(line, delimiter=grid.separator).writerow(cells[:width])
+    return line.getvalue()
+
+# %% ../../../nbs/data/read/tables.ipynb #a1dc811d
+def _text_pieces(
+    lines: Iterator[str], name: str, rows: int
+) -> Iterator[tuple[Grid, TableExtent]]:
+    """Cut the `lines` of the file `name` into grids of so many `rows`."""
+    grid = text_grid("".join(islice(lines, rows)), name)
+    extent = find_table(grid, name)
+    header = _header_line(grid, extent)
+    yield grid, extent
+
+    rows_read = rows
+    while True:
+        text = "".join(islice(lines, rows))
+        if not text:
+            return
+        # The header takes the number of the last row read, so the rest keep theirs.
+        grid = text_grid(header + text, name, grid.separator, first_row=rows_read)
+        yield grid, find_table(grid, name, header_row=rows_read)
+        rows_read += rows
+
+# %% ../../../nbs/data/read/tables.ipynb #dd7e5c6b
+_SAMPLE_BYTES = 2**20  # from which a long file's encoding is judged
 
 
 def read_pieces(
@@ -421,34 +225,14 @@ def read_pieces(
     with opened(path) as (file, name):
         if not is_text(file, name):
             table = read_table(path, labels=labels, row_numbers=True)
-            wanted = _wanted(list(table.columns), columns, name)
-            yield table.iloc[:, list(wanted)].set_axis(list(wanted.values()), axis=1)
+            found = _find_columns(list(table.columns), columns, name)
+            yield table.iloc[:, list(found)].set_axis(list(found.values()), axis=1)
             return
-        encoding = detect_encoding(file.read(2**20) + file.readline())
+        # The sample ends with a whole line, and so with a whole character.
+        encoding = detect_encoding(file.read(_SAMPLE_BYTES) + file.readline())
         if encoding is None:
             raise DataError(f"Cannot read {name}: it is a binary file.")
     with opened(path) as (file, name):
         lines = io.TextIOWrapper(file, encoding, errors="replace")
-        grid = text_grid("".join(islice(lines, rows)), name)
-        layout = _find_layout(grid, None, name)
-        assert grid.lengths is not None
-        header = io.StringIO()
-        csv.writer(header, delimiter=grid.separator).writerow(
-            grid.rows([layout.top])[0][: grid.lengths[layout.top]]
-        )
-        for last_row in count(rows, rows):
-            places = list(layout.names)
-            wanted = _wanted(list(layout.names.values()), columns, name)
-            yield _table(
-                grid,
-                replace(layout, names={places[k]: each for k, each in wanted.items()}),
-                None,
-                labels,
-            )
-            text = "".join(islice(lines, rows))
-            if not text:
-                return
-            grid = text_grid(
-                header.getvalue() + text, name, grid.separator, first_row=last_row
-            )
-            layout = _find_layout(grid, last_row, name)
+        for grid, extent in _text_pieces(lines, name, rows):
+            yield typed_table(grid, _keep_columns(extent, columns, name), labels)
