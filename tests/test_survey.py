@@ -42,7 +42,8 @@ def test_every_way_to_list_options(write, tmp_path):
 
 
 def test_options_in_columns():
-    table = RESPONSES.join(pd.DataFrame(SHOWN))
+    by_place = pd.DataFrame([dict(enumerate(options)) for options in SHOWN])
+    table = RESPONSES.join(by_place)
     assert counts(cl.Survey.from_responses(table, options=[0, 1, 2])) == COUNTS
 
 
