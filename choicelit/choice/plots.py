@@ -403,10 +403,9 @@ def plot_mechanism(
     step = math.ceil(len(data) / _MAX_SETS)
     sets = data.take(np.arange(0, len(data), step))
     by_row = model.mechanism(sets, member)
-    if model.settings_.get("nests") is None:
+    by_set = by_row
+    if model.settings_.nests is None:  # then w and r are the same throughout a set
         by_set = by_row.loc[sets.offsets[:-1]]
-    else:  # w and r differ between the nests of a set
-        by_set = by_row
 
     if ax is None:
         _, ax = plt.subplots(1, 3, figsize=(9, 3), layout="constrained")
