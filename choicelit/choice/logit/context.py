@@ -96,7 +96,7 @@ def _find_effects(
     return ContextEffects(varying, moving, centre=means[:, moving].mean(axis=0))
 
 # %% ../../../nbs/choice/logit/context.ipynb #fb27fa4b
-_BATCH_ROWS = 2048
+_BATCH_ROWS = 2048  # expanded at a time: 32 MB at the limit on columns
 
 
 class _ExpandedLogit(Logit):
@@ -210,7 +210,7 @@ class ContextLikelihood(LinearLikelihood):
             self.precision = prior
         ridge = self.precision * spread**2 / len(sample.data)
         logit.ridge = np.append(np.zeros(design.width), ridge)
-        if prior:
+        if prior != 0:
             self.n_unshrunk = design.width
 
     def _spread_of_effects(self, means: np.ndarray) -> np.ndarray:
@@ -228,11 +228,12 @@ class ContextLikelihood(LinearLikelihood):
         coef = np.append(self.plain.beta, np.zeros(len(spread)))
         _, gradient, information = self.logit.derivatives(coef)
         # What is left of the information on A once θ is fitted too.
-        A = slice(len(self.plain.beta), None)
+        entries = slice(len(self.plain.beta), None)
         theta = self.plain.free
-        response = solve(submatrix(information, theta), information[theta, A])
-        left = information[A, A] - information[A, theta] @ response
-        return _best_precision(left / spread / spread[:, None], gradient[A] / spread)
+        response = solve(submatrix(information, theta), information[theta, entries])
+        left = information[entries, entries] - information[entries, theta] @ response
+        standardised = left / spread / spread[:, None]
+        return _best_precision(standardised, gradient[entries] / spread)
 
     def _diagnose(self, fit: LogitFit) -> list[str]:
         """Warn of the plain logit's problems, and only note the expanded one's."""
