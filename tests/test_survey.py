@@ -87,6 +87,12 @@ def test_targets_never_share_a_block():
         cl.Survey.from_responses(table.assign(target=list("xxXX")))
 
 
+@pytest.mark.parametrize("block", [["target", "cohort"], ["cohort", "target"]])
+def test_the_target_may_be_listed_among_the_block_columns(block):
+    table = RESPONSES.assign(options="001|None", target=list("xxyy"), cohort=1)
+    assert cl.Survey.from_responses(table, block=block).targets.tolist() == ["x", "y"]
+
+
 def test_counts_round_trip():
     frame = cl.iia.simulate_survey(3, random_state=0).to_frame()
     again = cl.Survey.from_counts(frame, block="block")

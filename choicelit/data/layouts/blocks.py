@@ -166,7 +166,9 @@ def read_blocks(table: Columns, target: Hashable, block: list[Hashable]) -> Bloc
         of_row = np.zeros(len(table.frame), dtype=np.intp)
         return Blocks(of_row, pd.Index(["all"], name="block"), targets=None)
     of_row, labels = table.groups(names)
-    targets = None if target is None else labels.get_level_values(-1)
+    targets = None
+    if target is not None:
+        targets = labels.get_level_values(target) if len(names) > 1 else labels
     first_level = labels.get_level_values(0)
     if len(block) <= 1 and first_level.is_unique:
         labels = first_level
