@@ -59,6 +59,7 @@ def test_wide_tables():
         ({"available": None}, "'car_cost' is blank in row 'z'"),
         ({"items": ["rail"], "available": None}, "'mode' holds 'Car' in row 'y'"),
         ({"features": {"wait": {"tram": "headway"}}}, "'tram'"),
+        ({"features": {"wait": {"rail": None}}}, "'wait' has no column for any item"),
         ({"features": {"time": "{item}_time"}}, "no column 'rail_time'"),
         (
             {"available": {"car": "has_car", "rail": "has_car"}},

@@ -160,10 +160,12 @@ def _feature_columns(
     features: Mapping[Any, Any], items: _Items
 ) -> dict[Hashable, list[Hashable]]:
     """Name each feature's column for each item."""
-    return {
-        name: _columns_by_item(spec, items.inside, f"feature {name!r}")
-        for name, spec in features.items()
-    }
+    columns = {}
+    for name, spec in features.items():
+        columns[name] = _columns_by_item(spec, items.inside, f"feature {name!r}")
+        if all(column is None for column in columns[name]):
+            raise DataError(f"The feature {name!r} has no column for any item.")
+    return columns
 
 # %% ../../../nbs/data/layouts/wide.ipynb #9367d67f
 def parse_wide(
