@@ -7,17 +7,17 @@ import pytest
 
 from choicelit.mcda import NCS, MRSort, read_lincs, write_lincs
 
-lincs = pytest.importorskip(
-    "lincs", reason="needs lincs, from the bench extra"
-).classification
-WAYS, TYPES = lincs.Criterion.PreferenceDirection, lincs.Criterion.ValueType
+package = pytest.importorskip("lincs", reason="needs lincs, from the bench extra")
+lincs = package.classification
+WAYS = lincs.Criterion.PreferenceDirection
+TYPES = lincs.Criterion.ValueType
 
 
 def table_of(problem, alternatives):
-    alternatives.dump(problem, text := io.StringIO())
-    return pd.read_csv(
-        io.StringIO(text.getvalue()), index_col="name", keep_default_na=False
-    )
+    text = io.StringIO()
+    alternatives.dump(problem, text)
+    text.seek(0)
+    return pd.read_csv(text, index_col="name", keep_default_na=False)
 
 
 def generated(seed):
@@ -59,16 +59,12 @@ def test_we_sort_as_lincs_does(tmp_path, seed, learned):
 @pytest.mark.filterwarnings("ignore::choicelit.errors.DataWarning")
 def test_lincs_sorts_as_we_do(tmp_path, seed, learner):
     problem, model, cases = generated(seed)
-    table, known = (
-        table_of(problem, cases),
-        learner.from_rule(ours(tmp_path, problem, model)),
-    )
-    grades = table["category"].mask(
-        table.reset_index().index % 10 == 0, known.categories_[1]
-    )
-    fitted = known.set_params(random_state=0).fit(
-        table.drop(columns="category"), grades
-    )
+    table = table_of(problem, cases)
+    known = learner.from_rule(ours(tmp_path, problem, model))
+    every_tenth = table.reset_index().index % 10 == 0
+    grades = table["category"].mask(every_tenth, known.categories_[1])
+    X = table.drop(columns="category")
+    fitted = known.set_params(random_state=0).fit(X, grades)
     write_lincs(fitted.rule_, tmp_path / "p.yml", tmp_path / "m.yml")
     with open(tmp_path / "p.yml") as first, open(tmp_path / "m.yml") as second:
         problem = lincs.Problem.load(first)

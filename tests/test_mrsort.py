@@ -1,3 +1,5 @@
+"""`MRSort` as a user meets it: what it learns, prints and refuses."""
+
 import re
 
 import numpy as np
@@ -13,26 +15,32 @@ from choicelit.mcda import MRSort, simulate_cases
 from choicelit.mcda.learning.rounding import round_cut
 
 
+def meets(value, test, scale):
+    """Whether a value meets a printed condition, such as "≥ 8" or "always"."""
+    if test[0] not in "≥≤":
+        return test == "always"
+    symbol, limit = test.split()
+    if limit in scale:
+        difference = scale.index(value) - scale.index(limit)
+    else:
+        difference = value - float(limit)
+    return difference >= 0 if symbol == "≥" else difference <= 0
+
+
 def by_hand(printed, case, categories, scale=()):
     """Follow a printed rule as a reader would."""
-    majority, best = float(re.search(r"reach (\S+)", printed)[1]), categories[0]
-    for k, category in enumerate(categories[1:]):
+    majority = float(re.search(r"reach (\S+)", printed)[1])
+    best = categories[0]
+    for column, category in enumerate(categories[1:]):
         total = 0
         for line in printed.splitlines()[5:]:
-            name, weight, rest = re.match(
-                r"(\S+) +m\w+(?: \(inferred\))? +(\S+) +(.*)", line
-            ).groups()
-            test = re.findall(r"[≥≤] \S+|\w+", rest)[k]
-            if test[0] in "≥≤":
-                value, limit = (
-                    scale.index(x) if x in scale else float(x)
-                    for x in (case[name], test[2:])
-                )
-                total += float(weight) * (
-                    value >= limit if test[0] == "≥" else value <= limit
-                )
-            total += float(weight) * (test == "always")
-        best = category if total >= majority else best
+            row = re.match(r"(\S+) +m\w+(?: \(inferred\))? +(\S+) +(.*)", line)
+            name, weight, conditions = row.groups()
+            test = re.findall(r"[≥≤] \S+|\w+", conditions)[column]
+            if meets(case[name], test, scale):
+                total += float(weight)
+        if total >= majority:
+            best = category
     return best
 
 
@@ -41,11 +49,8 @@ def test_a_clean_sheet_is_sorted_perfectly(firms):
     before = X.copy()
     model = MRSort(**settings).fit(X, y)
     assert model.score(X[X.columns[::-1]].assign(other=1), y) == 1
-    assert model.classes_.tolist() == ["A", "AAA", "BB"] and model.categories_ == [
-        "BB",
-        "A",
-        "AAA",
-    ]
+    assert model.classes_.tolist() == ["A", "AAA", "BB"]
+    assert model.categories_ == ["BB", "A", "AAA"]
     np.testing.assert_allclose(
         model.rule_.thresholds, [[8, 4, 1], [15, 2, 2]], rtol=0.1
     )
@@ -61,9 +66,8 @@ def test_the_printed_rule_is_the_rule(firms, seed):
     )
     model = MRSort(**settings).fit(X, y.mask(rng.random(120) < 0.1, "A"))
     new = X.apply(lambda column: rng.permutation(column))
-    new.loc[new.index[:2], ["margin", "debt"]] = np.nan_to_num(
-        model.rule_.thresholds[:, :2]
-    )  # exactly on a threshold
+    on_thresholds = np.nan_to_num(model.rule_.thresholds[:, :2])
+    new.loc[new.index[:2], ["margin", "debt"]] = on_thresholds
     read = [
         by_hand(repr(model.rule_), case, model.categories_, ("poor", "fair", "good"))
         for _, case in new.iterrows()
@@ -76,21 +80,16 @@ def test_the_printed_rule_is_the_rule(firms, seed):
 def test_a_hidden_rule_is_found_without_its_directions(shape, noise):
     X, y, truth = simulate_cases(*shape, noise=noise, random_state=77)
     turned = X * np.resize([1, -1000], shape[0])
-    assert (
-        MRSort(random_state=0).fit(turned, y).score(turned, y)
-        >= 0.99 * (truth.predict(X) == y).mean()
-    )
+    score = MRSort(random_state=0).fit(turned, y).score(turned, y)
+    assert score >= 0.99 * (truth.predict(X) == y).mean()
 
 
 def test_more_criteria_than_bits_in_a_word():
     X = np.random.default_rng(0).random((400, 70))
     y = (X[:, [0, 64, 69]] > 0.5).sum(1) >= 2
     model = MRSort(random_state=0).fit(X, y)
-    assert model.score(X, y) == 1 and set(np.argsort(model.rule_.weights)[-3:]) == {
-        0,
-        64,
-        69,
-    }
+    assert model.score(X, y) == 1
+    assert set(np.argsort(model.rule_.weights)[-3:]) == {0, 64, 69}
 
 
 def test_a_misleading_correlation_is_overruled_but_a_declared_direction_is_not():
@@ -100,10 +99,8 @@ def test_a_misleading_correlation_is_overruled_but_a_declared_direction_is_not()
     y = (X["size"] > 0.6) & (X["price"] < 0.9)
     assert X["price"].corr(y) > 0.2
     model = MRSort(random_state=0).fit(X, y)
-    assert model.directions_ == {
-        "size": "max",
-        "price": "min",
-    } and "min (inferred)" in repr(model.rule_)
+    assert model.directions_ == {"size": "max", "price": "min"}
+    assert "min (inferred)" in repr(model.rule_)
     with pytest.warns(cl.DataWarning, match="dispute the direction given for 'price':"):
         assert MRSort("max", random_state=0).fit(X, y).directions_["price"] == "max"
 
@@ -118,51 +115,36 @@ def test_a_rounded_threshold_stays_in_its_gap(ends):
 def test_improving_a_case_never_lowers_its_category(seed):
     X, y, _ = simulate_cases(4, 3, 60, noise=0.3, random_state=seed)
     model = MRSort("max", random_state=seed).fit(X, y)
-    assert (
-        model.predict(X + np.random.default_rng(seed).exponential(0.3, X.shape))
-        >= model.predict(X)
-    ).all()
+    improved = X + np.random.default_rng(seed).exponential(0.3, X.shape)
+    assert (model.predict(improved) >= model.predict(X)).all()
 
 
 def test_the_same_seed_gives_the_same_rule_whatever_the_labels():
     X, y, _ = simulate_cases(noise=0.1, random_state=0)
     ordered = pd.Categorical.from_codes(y, ["z", "m", "a"], ordered=True)
-    rules = [
-        MRSort(random_state=5).fit(X, labels).rule_
-        for labels in (y, y, y + 1, list(10 * y + 10), ordered)
-    ]
-    assert (
-        len(
-            {
-                str((rule.thresholds.tolist(), rule.weights.tolist(), rule.majority))
-                for rule in rules
-            }
-        )
-        == 1
-    )
+    first = MRSort(random_state=5).fit(X, y).rule_
+    for labels in (y, y + 1, list(10 * y + 10), ordered):
+        rule = MRSort(random_state=5).fit(X, labels).rule_
+        assert rule.thresholds.tolist() == first.thresholds.tolist()
+        assert rule.weights.tolist() == first.weights.tolist()
+        assert rule.majority == first.majority
 
 
 def test_a_contradiction_costs_one_case_and_is_named(firms, tmp_path):
     X, y, settings = firms
     best = X.index[y == "AAA"][0]
-    sheet = pd.concat(
-        [X.assign(grade=y), X.loc[[best]].assign(grade="BB").set_axis(["F120"])]
-    ).rename_axis("firm")
-    sheet.to_csv(path := tmp_path / "t.csv")
-    with pytest.warns(
-        cl.DataWarning, match="contradict each other|cases' names"
-    ) as said:
+    slip = X.loc[[best]].assign(grade="BB").set_axis(["F120"])
+    path = tmp_path / "t.csv"
+    pd.concat([X.assign(grade=y), slip]).rename_axis("firm").to_csv(path)
+    expected = "contradict each other|cases' names"
+    with pytest.warns(cl.DataWarning, match=expected) as said:
         model = MRSort(**settings).fit(path, "grade")
-    assert (
-        "'F120' and" in str(said[-1].message)
-        and model.score(path, "grade") == 120 / 121
-    )
+    assert "'F120' and" in str(said[-1].message)
+    assert model.score(path, "grade") == 120 / 121
     audit = model.audit(path, "grade")
-    assert (
-        audit.cases.index[0] == "F120"
-        and set(audit.pairs["better"]) == {"F120"}
-        and best in set(audit.pairs["worse"])
-    )
+    assert audit.cases.index[0] == "F120"
+    assert set(audit.pairs["better"]) == {"F120"}
+    assert best in set(audit.pairs["worse"])
 
 
 def test_empty_categories_and_useless_criteria():
@@ -218,18 +200,11 @@ def test_bad_cases(firms):
 
 def test_scikit_learn_tools():
     X, y, _ = simulate_cases(cases=300, random_state=0)
-    pipeline, grid = (
-        make_pipeline(StandardScaler(), MRSort(random_state=0)),
-        {"mrsort__patience": [2, 10]},
-    )
-    assert (
-        GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc_ovr").fit(X, y).best_score_
-        > 0.95
-    )
-    assert (
-        GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc").fit(X, y > 0).best_score_
-        > 0.95
-    )
+    pipeline = make_pipeline(StandardScaler(), MRSort(random_state=0))
+    grid = {"mrsort__patience": [2, 10]}
+    for scoring, grades in {"roc_auc_ovr": y, "roc_auc": y > 0}.items():
+        search = GridSearchCV(pipeline, grid, cv=3, scoring=scoring)
+        assert search.fit(X, grades).best_score_ > 0.95
 
 
 def test_probabilities_are_calibrated_and_agree_with_the_verdict():
@@ -237,27 +212,22 @@ def test_probabilities_are_calibrated_and_agree_with_the_verdict():
     y = y.map({0: "c", 1: "a", 2: "b"})
     model = MRSort(categories=list("cab"), random_state=0).fit(X[:2000], y[:2000])
     p = model.predict_proba(X[2000:])
-    assert (
-        np.allclose(p.sum(1), 1)
-        and (model.classes_[p.argmax(1)] == model.predict(X[2000:])).all()
-    )
+    assert np.allclose(p.sum(1), 1)
+    assert (model.classes_[p.argmax(1)] == model.predict(X[2000:])).all()
     assert p.max(1).mean() == pytest.approx(model.score(X[2000:], y[2000:]), abs=0.03)
 
 
 def test_a_category_that_training_never_saw_is_scored_as_missed():
     X = np.arange(6.0)[:, None]
-    assert (
-        MRSort(random_state=0).fit(X[:4], [1, 1, 2, 2]).score(X, [1, 1, 2, 2, 2, 3])
-        == 5 / 6
-    )
+    model = MRSort(random_state=0).fit(X[:4], [1, 1, 2, 2])
+    assert model.score(X, [1, 1, 2, 2, 2, 3]) == 5 / 6
 
 
 def test_an_audit_names_cases_by_their_column_of_names(firms):
     X, y, settings = firms
-    model, slipped = (
-        MRSort(**settings).fit(X, y),
-        y.mask(X.index == (best := X.index[y == "AAA"][0]), "BB"),
-    )
+    model = MRSort(**settings).fit(X, y)
+    best = X.index[y == "AAA"][0]
+    slipped = y.mask(X.index == best, "BB")
     assert model.audit(X.reset_index(names="firm"), slipped).cases.index[0] == best
 
 
@@ -265,10 +235,7 @@ def test_an_audit_names_cases_by_their_column_of_names(firms):
     "learner", [MRSort(veto="binary"), cl.mcda.UTADIS(), cl.mcda.Choquistic()], ids=repr
 )
 def test_stability_survives_resamples_that_lose_a_category(learner):
-    X, y = np.array([[1.0, 0], [2, 0], [3, 1]]), [0, 0, 1]
-    assert (
-        learner.fit(X, y)
-        .stability(X, y, runs=40, random_state=0)["agreement"]
-        .between(0.4, 1)
-        .all()
-    )
+    X = np.array([[1.0, 0], [2, 0], [3, 1]])
+    y = [0, 0, 1]
+    table = learner.fit(X, y).stability(X, y, runs=40, random_state=0)
+    assert table["agreement"].between(0.4, 1).all()

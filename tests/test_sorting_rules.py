@@ -23,6 +23,7 @@ from choicelit.mcda import (
     write_lincs,
 )
 from choicelit.mcda.capacities import Capacity, building_blocks, mixture
+from choicelit.mcda.rules.thresholds import objects, passes
 
 HOTELS = pd.DataFrame(
     [
@@ -54,12 +55,8 @@ def test_the_hotels_of_slide_13():
     rule = SortingRule(
         CRITERIA, ("bad", "good"), [[200, 400, 100, 25, 3]], [0.2] * 5, 0.8
     )
-    assert_allclose(
-        rule.capacity.worth(
-            rule.votes(HOTELS[:2].T.to_numpy() * [[-1], [-1], [-1], [1], [1]], 0)[0]
-        ),
-        [0.8, 0.6],
-    )
+    values = HOTELS[:2].T.to_numpy() * [[-1], [-1], [-1], [1], [1]]
+    assert_allclose(rule.capacity.worth(rule.votes(values, 0).passed), [0.8, 0.6])
     assert rule.predict(HOTELS[:2]).tolist() == ["good", "bad"]
 
 
@@ -68,89 +65,109 @@ def test_the_hotels_of_slides_29_to_31():
         CRITERIA, ("bad", "good"), [[300, 400, 100, 25, 3]], [0.2] * 5, 0.6
     )
     limits = [[550, 700, 125, 15, 2]]
-    binary, coalitional = (
-        replace(plain, veto=veto)
-        for veto in (Veto(limits), Veto(limits, [0.2] * 5, 0.4))
-    )
+    binary = replace(plain, veto=Veto(limits))
+    coalitional = replace(plain, veto=Veto(limits, [0.2] * 5, 0.4))
     assert plain.predict(HOTELS[2:]).tolist() == ["good"] * 3
     assert binary.predict(HOTELS[2:]).tolist() == ["bad"] * 3
     assert coalitional.predict(HOTELS[2:]).tolist() == ["bad", "good", "good"]
     assert coalitional.explain(HOTELS).loc["Rambla", "vetoed_by"] == "price, stars"
 
 
-def awkward(kind, seed, n=4):
-    """A rule on whole numbers, with a falling criterion and a scale of words, and cases that often tie with it."""
-    rule = simulate_cases(n, 3, 1, **{} if kind == "peak" else kind, random_state=seed)[
-        2
-    ]
-    words, sign = tuple("zyxwvuts"), np.array([1, -1, *[1] * (n - 2)])
-    criteria = list(rule.criteria)
-    criteria[:3] = (
-        Criterion("c1", "peak" if kind == "peak" else "max"),
+@pytest.mark.parametrize("threshold", [-np.inf, 0, np.inf])
+def test_a_missing_value_neither_passes_nor_objects(threshold):
+    assert not passes(np.nan, threshold)
+    assert not passes(np.nan, -np.inf, threshold)
+    assert not objects(np.nan, threshold)
+    veto = Veto([[threshold]])
+    rule = SortingRule((Criterion("a"),), (0, 1), [[threshold]], [1], 1, veto=veto)
+    assert not np.any(rule.votes(np.array([[np.nan]]), 0))
+
+
+WORDS = tuple("zyxwvuts")
+
+
+def awkward(kind, seed):
+    """A rule on whole numbers, and cases that often tie with its thresholds.
+
+    It has a falling criterion and a scale of words.
+    """
+    peaked = kind == "peak"
+    settings = {} if peaked else kind
+    _, _, rule = simulate_cases(4, 3, 1, **settings, random_state=seed)
+    sign = np.array([1, -1, 1, 1])
+    criteria = (
+        Criterion("c1", "peak" if peaked else "max"),
         Criterion("c2", "min"),
-        Criterion("c3", scale=words),
+        Criterion("c3", scale=WORDS),
+        rule.criteria[3],
     )
-    veto = rule.veto and replace(
-        rule.veto, thresholds=np.floor(7 * rule.veto.thresholds) * sign
-    )
-    ceilings = (
-        np.where(np.arange(n) == 0, [[7], [6]], np.inf) if kind == "peak" else None
-    )
+    veto = rule.veto
+    if veto is not None:
+        veto = replace(veto, thresholds=np.floor(7 * veto.thresholds) * sign)
+    ceilings = np.where(np.arange(4) == 0, [[7], [6]], np.inf)
     rule = replace(
         rule,
-        criteria=tuple(criteria),
+        criteria=criteria,
         thresholds=np.ceil(7 * rule.thresholds) * sign,
         veto=veto,
-        ceilings=ceilings,
+        ceilings=ceilings if peaked else None,
     )
-    X = pd.DataFrame(
-        np.random.default_rng(seed).integers(8, size=(60, n)) * sign, columns=rule.names
-    )
-    return rule, X.assign(c3=np.array(words)[X["c3"]])
+    levels = np.random.default_rng(seed).integers(8, size=(60, 4))
+    X = pd.DataFrame(levels * sign, columns=rule.names)
+    return rule, X.assign(c3=np.array(WORDS)[X["c3"]])
 
 
-def holds(rule, case, condition):
-    name, symbol, limit, *rest = re.sub(
-        r"(\S+) (\S+) to (\S+)", r"\1 ≥ \2 \3", condition
-    ).split()
-    scale = rule.criteria[rule.names.index(name)].scale
-    value, limit = (scale.index(x) if scale else float(x) for x in (case[name], limit))
-    return (value >= limit if symbol == "≥" else value <= limit) and (
-        not rest or value <= float(rest[0])
-    )
+def as_number(name, value):
+    return WORDS.index(value) if name == "c3" else float(value)
+
+
+def holds(condition, case):
+    """Whether a case meets a condition such as "c1 ≥ 3" or "c1 2 to 6"."""
+    name, *test = condition.split()
+    value = as_number(name, case[name])
+    match test:
+        case ["≥", limit]:
+            return value >= as_number(name, limit)
+        case ["≤", limit]:
+            return value <= as_number(name, limit)
+    low, _, high = test
+    return float(low) <= value <= float(high)
+
+
+def any_line_holds(text, case):
+    for line in re.findall("  - (.*)", text):
+        if line == "any case" or all(holds(each, case) for each in line.split(" and ")):
+            return True
+    return False
+
+
+def follow(words, case):
+    """Sort a case as a reader of `in_words` would."""
+    for section in words.split("Otherwise "):
+        category = int(section[0])
+        if "any of" not in section:
+            return category
+        wanted, _, barred = section.partition("and none of these")
+        if any_line_holds(wanted, case) and not any_line_holds(barred, case):
+            return category
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_the_words_and_the_sql_reproduce_predict(kind, seed):
     rule, X = awkward(kind, seed)
-
-    def read(case):
-        def any_of(text):
-            lines = re.findall("  - (.*)", text)
-            return any(
-                x == "any case" or all(holds(rule, case, c) for c in x.split(" and "))
-                for x in lines
-            )
-
-        for section in rule.in_words().split("Otherwise "):
-            wanted, _, barred = section.partition("and none of these")
-            if "any of" not in section or (any_of(wanted) and not any_of(barred)):
-                return int(section[0])
-
+    words = rule.in_words()
+    read = [follow(words, case) for _, case in X.iterrows()]
     with sqlite3.connect(":memory:") as database:
         X.to_sql("cases", database)
-        queried = [
-            row[0]
-            for row in database.execute(f"SELECT {rule.to_sql('cases')} FROM cases")
-        ]
-    assert (
-        [read(case) for _, case in X.iterrows()] == queried == rule.predict(X).tolist()
-    )
+        rows = database.execute(f"SELECT {rule.to_sql('cases')} FROM cases")
+        queried = [row[0] for row in rows]
+    assert read == queried == rule.predict(X).tolist()
 
 
 def test_names_and_labels_stay_text_in_sql():
-    names, scale = ['a"; DROP TABLE t; --', "select"], ("it's poor", "'); --")
+    names = ['a"; DROP TABLE t; --', "select"]
+    scale = ("it's poor", "'); --")
     labels = ("x' OR '1'='1", 'good "A"')
     rule = SortingRule(
         (Criterion(names[0]), Criterion(names[1], scale=scale)),
@@ -173,41 +190,39 @@ def test_names_and_labels_stay_text_in_sql():
     assert queried == [labels[1], labels[0], labels[0], None, None]
 
 
+def after_changes(point, changes):
+    """The nearest point in whole numbers that meets changes such as "c1 > 3"."""
+    changed = point.copy()
+    for change in changes:
+        name, symbol, limit = change.split()
+        step = {">": 1, "<": -1}.get(symbol, 0)
+        changed[int(name[1]) - 1] = as_number(name, limit) + step
+    return changed
+
+
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_a_suggested_change_is_the_smallest_that_works(kind):
     rule, X = awkward(kind, 0)
     levels = [np.arange(-1, 9), -np.arange(-1, 9), np.arange(8), np.arange(-1, 9)]
     grid = np.array(list(itertools.product(*levels)))
     ranks = rule.assign(grid.T * np.array([[1], [-1], [1], [1]]))
-    for (_, case), (_, said) in zip(
-        X.iterrows(), rule.explain(X).iterrows(), strict=True
-    ):
-        here = np.array(
-            [case["c1"], case["c2"], "zyxwvuts".index(case["c3"]), case["c4"]]
-        )
+    for label, said in rule.explain(X).iterrows():
+        here = np.array([as_number(name, X.loc[label, name]) for name in X])
         for column, way in (("to_move_up", 1), ("to_move_down", -1)):
             moved = grid[way * (ranks - said["category"]) > 0]
             if not len(moved):
                 assert said[column] == ""
                 continue
-            there, changes = (
-                here.copy(),
-                [change.split() for change in said[column].split(" and ")],
-            )
-            for name, symbol, limit in changes:
-                limit = "zyxwvuts".index(limit) if name == "c3" else float(limit)
-                there[int(name[1]) - 1] = limit + (symbol == ">") - (symbol == "<")
-            fewest = (moved != here).sum(1).min()
-            assert (moved == there).all(1).any() and len(changes) == fewest
-            if (
-                way > 0 and rule.veto is None
-            ):  # elsewhere a strict inequality is nearer than the next whole number
-                assert (
-                    np.abs(there - here).sum()
-                    == np.abs(moved - here)[(moved != here).sum(1) == fewest]
-                    .sum(1)
-                    .min()
-                )
+            changes = said[column].split(" and ")
+            there = after_changes(here, changes)
+            n_changed = (moved != here).sum(axis=1)
+            assert (moved == there).all(axis=1).any()
+            assert len(changes) == n_changed.min()
+            # Elsewhere a strict inequality is nearer than the next whole number.
+            if way > 0 and rule.veto is None:
+                distances = np.abs(moved - here).sum(axis=1)
+                nearest = distances[n_changed == n_changed.min()].min()
+                assert np.abs(there - here).sum() == nearest
 
 
 def test_with_many_criteria_a_change_still_has_the_fewest():
@@ -217,10 +232,10 @@ def test_with_many_criteria_a_change_still_has_the_fewest():
     for name, said in table["to_move_up"].items():
         missed = X.loc[name].to_numpy() < rule.thresholds[0]
         gains = np.sort(rule.weights[missed])[::-1].cumsum()
-        changes = {c.split()[0]: float(c.split()[2]) for c in said.split(" and ")}
-        assert len(changes) == 1 + np.sum(
-            gains < rule.majority - rule.weights[~missed].sum()
-        )
+        targets = re.findall(r"(\S+) ≥ (\S+)", said)
+        changes = {criterion: float(target) for criterion, target in targets}
+        shortfall = rule.majority - rule.weights[~missed].sum()
+        assert len(changes) == 1 + said.count(" and ") == 1 + np.sum(gains < shortfall)
         assert rule.predict(X.loc[[name]].assign(**changes)) == [1]
     assert table["to_move_up"].str.count(" and ").max() > 3
 
@@ -228,18 +243,13 @@ def test_with_many_criteria_a_change_still_has_the_fewest():
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_a_missing_value_gives_the_range_of_categories(kind):
     rule, X = awkward(kind, 1)
-    for name, options in {
-        "c1": range(-1, 9),
-        "c2": range(-8, 2),
-        "c3": "zyxwvuts",
-    }.items():
-        possible = np.array(
-            [rule.predict(X.assign(**{name: value})) for value in options]
-        )
-        table = rule.explain(X.assign(**{name: X[name].where(X.index < 1)}))[1:]
-        assert (table["lowest"] == possible.min(0)[1:]).all() and (
-            table["highest"] == possible.max(0)[1:]
-        ).all()
+    options = {"c1": range(-1, 9), "c2": range(-8, 2), "c3": WORDS}
+    for name, values in options.items():
+        possible = np.array([rule.predict(X.assign(**{name: x})) for x in values])
+        blank_but_first = X.assign(**{name: X[name].where(X.index < 1)})
+        table = rule.explain(blank_but_first)[1:]
+        assert (table["lowest"] == possible.min(axis=0)[1:]).all()
+        assert (table["highest"] == possible.max(axis=0)[1:]).all()
         assert (table["category"].isna() == (table["lowest"] != table["highest"])).all()
 
 
@@ -258,36 +268,31 @@ def test_a_sheet_with_blanks_is_explained_by_name(firms, tmp_path):
 
 @pytest.mark.parametrize("k", [2, 3, 4])
 def test_shapley_values_and_interactions_match_their_definitions(k):
-    rng, blocks = np.random.default_rng(k), building_blocks(4, k)
-    capacity = mixture(4, blocks, amounts := rng.dirichlet(np.ones(len(blocks))))
+    blocks = building_blocks(4, k)
+    amounts = np.random.default_rng(k).dirichlet(np.ones(len(blocks)))
+    capacity = mixture(4, blocks, amounts)
 
-    def worth(coalition):
-        return sum(
-            x
-            for (group, need), x in zip(blocks, amounts, strict=True)
-            if len({*group} & {*coalition}) >= need
-        )
+    def worth(*coalition):
+        met = [len(set(group) & set(coalition)) >= needed for group, needed in blocks]
+        return amounts[met].sum()
 
-    orders = list(itertools.permutations(range(4)))
-    gains = [
-        [
-            worth(order[: order.index(j) + 1]) - worth(order[: order.index(j)])
-            for j in range(4)
-        ]
-        for order in orders
-    ]
+    def gain(j, before):
+        return worth(j, *before) - worth(*before)
+
+    gains = []
+    for order in itertools.permutations(range(4)):
+        gains.append([gain(j, order[: order.index(j)]) for j in range(4)])
     assert_allclose(capacity.shapley(), np.mean(gains, axis=0))
     assert_allclose(capacity.least_gain(), np.min(gains, axis=0))
-    index = sum(
-        (worth((0, 1, *rest)) - worth((0, *rest)) - worth((1, *rest)) + worth(rest))
-        / 3
-        / math.comb(2, len(rest))
-        for rest in [(), (2,), (3,), (2, 3)]
-    )
+
+    index = 0
+    for rest in [(), (2,), (3,), (2, 3)]:
+        synergy = gain(0, (1, *rest)) - gain(0, rest)
+        index += synergy / 3 / math.comb(2, len(rest))
     assert capacity.interaction_indices(range(4)).loc[0, 1] == pytest.approx(index)
-    assert_allclose(
-        Capacity.from_table(capacity.table(range(4))).shapley(), capacity.shapley()
-    )
+
+    rebuilt = Capacity.from_table(capacity.table(range(4)))
+    assert_allclose(rebuilt.shapley(), capacity.shapley())
 
 
 @pytest.mark.parametrize(
@@ -300,18 +305,18 @@ def test_shapley_values_and_interactions_match_their_definitions(k):
     ],
 )
 def test_bad_rules(change, said):
+    rule = SortingRule(CRITERIA, (0, 1), [[200, 400, 100, 25, 3]], [1] * 5, 4)
     with pytest.raises(cl.DataError, match=said):
-        replace(
-            SortingRule(CRITERIA, (0, 1), [[200, 400, 100, 25, 3]], [1] * 5, 4),
-            **change,
-        )
+        replace(rule, **change)
 
 
 PROBLEM = """kind: classification-problem
 format_version: 1
 criteria:
-  - {name: a, value_type: real, preference_direction: increasing, min_value: 0, max_value: 1}
-  - {name: b, value_type: integer, preference_direction: single-peaked, min_value: 0, max_value: 9}
+  - {name: a, value_type: real, preference_direction: increasing,
+     min_value: 0, max_value: 1}
+  - {name: b, value_type: integer, preference_direction: single-peaked,
+     min_value: 0, max_value: 9}
   - {name: c, value_type: enumerated, ordered_values: [no, 01, yes]}
 ordered_categories: [{name: low}, {name: mid}, {name: high}]
 """
@@ -335,11 +340,13 @@ def written(tmp_path, problem, model):
     ("coalitions", "expected"),
     [
         (
-            "  - {kind: roots, upset_roots: [[0], [1, 2]]}\n  - {kind: roots, upset_roots: [[1, 2]]}",
+            "  - {kind: roots, upset_roots: [[0], [1, 2]]}\n"
+            "  - {kind: roots, upset_roots: [[1, 2]]}",
             [1, 0, 1, 2, 1],
         ),
         (
-            "  - &w {kind: weights, criterion_weights: [0.99999994, 0.00000004, 0.5]}\n  - *w",
+            "  - &w {kind: weights, criterion_weights: [0.99999994, 0.00000004, 0.5]}\n"
+            "  - *w",
             [0, 0, 0, 0, 1],
         ),
     ],
@@ -375,10 +382,8 @@ def test_bad_lincs_files(tmp_path, model, said):
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_a_rule_survives_lincs_files(tmp_path, kind):
-    (rule, X), paths = (
-        awkward(kind, 2),
-        (tmp_path / "problem.yml", tmp_path / "model.yml"),
-    )
+    rule, X = awkward(kind, 2)
+    paths = (tmp_path / "problem.yml", tmp_path / "model.yml")
     if rule.veto:
         with pytest.raises(cl.DataError, match="no vetoes"):
             write_lincs(rule, *paths)

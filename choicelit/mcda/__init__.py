@@ -17,11 +17,12 @@ if TYPE_CHECKING:
         plot_rule as plot_rule,
         plot_weights as plot_weights,
     )
+    from choicelit.mcda.rules.core import Veto as Veto
     from choicelit.mcda.rules.lincs_files import (
         read_lincs as read_lincs,
         write_lincs as write_lincs,
     )
-    from choicelit.mcda.rules.rule import SortingRule as SortingRule, Veto as Veto
+    from choicelit.mcda.rules.rule import SortingRule as SortingRule
     from choicelit.mcda.simulate import (
         simulate_cases as simulate_cases,
         simulate_values as simulate_values,

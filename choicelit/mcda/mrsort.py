@@ -14,44 +14,74 @@ import numpy as np
 
 from ..errors import DataError, warn
 from .base import Sorter
-from .criteria import Cases
-from .learning.model_class import Space
+from .learning.model_class import ModelClass
 from .learning.rounding import round_rule
-from .learning.search import learn
+from .learning.search import search_rule
+from .read.cases import Cases
+from .read.directions import Directions
 from .rules.migrations import migrate_rule
 from .rules.rule import SortingRule
 
 # %% ../../nbs/04_mcda_learners.ipynb #5f172a97
-def _right(rule: SortingRule, cases: Cases) -> int:
-    return int(np.sum(rule.assign(cases.facing(rule.criteria).values) == cases.grades))
+_VETO_PATIENCE = 5  # times the usual, since a veto doubles the thresholds to be found
+
+
+def _count_right(rule: SortingRule, cases: Cases) -> int:
+    """Count the cases that the rule sorts as they were graded."""
+    values = cases.facing(rule.criteria).values
+    return int(np.sum(rule.assign(values) == cases.grades))
 
 
 def _search(
-    cases: Cases,
-    k: int,
-    veto: str | None,
-    limits: tuple,
-    patience: int,
-    rng: np.random.Generator,
+    model_class: ModelClass, patience: int, rng: np.random.Generator
 ) -> SortingRule:
-    """Learn a rule without a veto, and then, if one is allowed, see whether it helps."""
-    space = Space(cases, k, None, *limits)
-    rule = space.rule(found := learn(space, patience * min(k, 2), rng))
-    if veto and _right(rule, cases) < len(cases.grades):
-        space = Space(cases.facing(rule.criteria), k, veto, *limits)
-        vetoed = space.rule(learn(space, 5 * patience, rng, plain=found))
-        rule = max(rule, vetoed, key=lambda each: _right(each, cases))
-    return rule
+    """Learn a rule without a veto, and then, if one is allowed, see if it helps."""
+    cases = model_class.cases
+    plain_class = replace(model_class, veto=None)
+    tries = patience if model_class.k == 1 else 2 * patience
+    found = search_rule(plain_class, tries, rng)
+    plain = plain_class.to_rule(found)
+    if model_class.veto is None or _count_right(plain, cases) == len(cases.grades):
+        return plain
+
+    veto_class = model_class.facing(plain.criteria)
+    found = search_rule(veto_class, _VETO_PATIENCE * patience, rng, plain=found)
+    vetoed = veto_class.to_rule(found)
+    if _count_right(vetoed, cases) > _count_right(plain, cases):
+        return vetoed
+    return plain
 
 # %% ../../nbs/04_mcda_learners.ipynb #8106e2ae
 MAX_PRODUCTS = 50_000  # cases times weights, in the mixed-integer program
 
 
-class RuleLearner(Sorter):
-    """Base of `MRSort` and `NCS`."""
+def _check_program_size(model_class: ModelClass) -> None:
+    """Refuse an integer program that would be too large to build."""
+    size = len(model_class.cases.grades) * len(model_class.terms.needed)
+    if size > MAX_PRODUCTS:
+        raise DataError(
+            f"The integer program would have {size:,} products of a case and a weight, "
+            f"and the limit is {MAX_PRODUCTS:,}. Use method='search'."
+        )
 
-    _holds, _model_type = "rule_", SortingRule
-    _methods: tuple[str, ...] = ("search", "mip")
+# %% ../../nbs/04_mcda_learners.ipynb #58377206
+def _restore_unused_directions(rule: SortingRule, cases: Cases) -> SortingRule:
+    """Give each criterion that ends up unused the direction that it came with."""
+    criteria = list(rule.criteria)
+    thresholds = rule.thresholds.copy()
+    for j, given in enumerate(cases.criteria):
+        if not rule.used[j] and criteria[j].sign != given.sign:
+            criteria[j] = criteria[j].reversed()
+            thresholds[:, j] *= -1
+    return replace(rule, criteria=tuple(criteria), thresholds=thresholds)
+
+# %% ../../nbs/04_mcda_learners.ipynb #cac71998
+class RuleLearner(Sorter):
+    """Base of `MRSort` and `NCS`. A subclass gives `_model_class`."""
+
+    _holds = "rule_"
+    _model_type = SortingRule
+
     method: str
     veto: str | None
     thresholds: Mapping[Any, Any] | None
@@ -63,82 +93,90 @@ class RuleLearner(Sorter):
 
     @classmethod
     def from_rule(cls, rule: SortingRule) -> Self:
-        """An estimator that holds a rule written by hand or read from lincs. Its probabilities are all 0 or 1."""
+        """Make a fitted estimator that holds a given rule.
+
+        Parameters
+        ----------
+        rule : SortingRule
+            A rule that was written by hand, or read from lincs.
+
+        Returns
+        -------
+        MRSort or NCS
+            An estimator that can be saved. Its probabilities are all 0 or 1, and its
+            `directions` and `categories` are the rule's.
+
+        Examples
+        --------
+        >>> import choicelit as cl
+        >>> size = cl.mcda.Criterion("size")
+        >>> rule = cl.mcda.SortingRule((size,), ("bad", "good"), [[25]], [1], 1)
+        >>> cl.mcda.MRSort.from_rule(rule).predict_proba([[30]]).tolist()
+        [[0.0, 1.0]]
+        """
         sorter = cls()._adopt(rule, None)
         return sorter.set_params(
             directions=sorter.directions_, categories=sorter.categories_
         )
 
-    def _learn(self, cases: Cases) -> SortingRule:
-        if self.method not in self._methods:
-            raise ValueError(
-                f"method must be one of {self._methods}, not {self.method!r}."
-            )
-        self.__dict__.pop("optimality_gap_", None)
-        k, limits, rng = (
-            getattr(self, "k", 1),
-            (self.thresholds, self.weights),
-            np.random.default_rng(self.random_state),
-        )
-        space = Space(cases, k, self.veto, *limits)
-        if (
-            self.method == "mip"
-            and (size := len(cases.grades) * len(space.terms.need)) > MAX_PRODUCTS
-        ):
-            raise DataError(
-                f"The integer program would have {size:,} products of a case and a weight, and the limit is "
-                f"{MAX_PRODUCTS:,}. Use method='search'."
-            )
-        if self.method == "metaheuristic":
-            rule = self._evolve(space, rng)
-        else:
-            rule = _search(cases, k, self.veto, limits, self.patience, rng)
-        cases = cases.facing(rule.criteria)
-        if self.method == "mip":
-            rule = self._improve(Space(cases, k, self.veto, *limits), rule)
-        rule = round_rule(rule, cases.values, space.fixed, space.shares)
-        # A criterion that ends up unused keeps the direction that it came with.
-        turned = ~rule.used & [
-            c.sign != given.sign
-            for c, given in zip(rule.criteria, space.cases.criteria, strict=True)
-        ]
-        criteria = tuple(
-            c.reversed() if turn else c
-            for c, turn in zip(rule.criteria, turned, strict=True)
-        )
-        return replace(
-            rule,
-            criteria=criteria,
-            thresholds=rule.thresholds * np.where(turned, -1, 1),
-        )
-
-    def _evolve(self, space: Space, rng: np.random.Generator) -> SortingRule:
+    def _model_class(self, cases: Cases) -> ModelClass:
+        """Check the settings, and give the rules that they allow."""
         raise NotImplementedError
 
-    def _improve(self, space: Space, rule: SortingRule) -> SortingRule:
-        from choicelit.mcda.learning.mip import beat
+    def _check_method(self, *methods: str) -> None:
+        """Refuse a `method` that is not one of these."""
+        if self.method not in methods:
+            raise ValueError(f"method must be one of {methods}, not {self.method!r}.")
 
-        cases, right = space.cases, _right(rule, space.cases)
-        better, most = (
-            (None, right)
-            if right == len(cases.grades)
-            else beat(space, right, self.time_limit)
-        )
-        right = _right(rule := better or rule, cases)
-        self.optimality_gap_ = max(most - right, 0) / len(cases.grades)
-        if most > right:
+    def _learn(self, cases: Cases) -> SortingRule:
+        """Find a rule by the chosen method, and make its numbers round."""
+        model_class = self._model_class(cases)
+        self.__dict__.pop("optimality_gap_", None)
+        rule = self._find_rule(model_class, np.random.default_rng(self.random_state))
+        values = cases.facing(rule.criteria).values
+        rule = round_rule(rule, values, model_class.fixed_cuts, model_class.shares)
+        return _restore_unused_directions(rule, cases)
+
+    def _find_rule(
+        self, model_class: ModelClass, rng: np.random.Generator
+    ) -> SortingRule:
+        """Search for a rule, and with "mip" try to beat it."""
+        if self.method != "mip":
+            return _search(model_class, self.patience, rng)
+        _check_program_size(model_class)
+        rule = _search(model_class, self.patience, rng)
+        return self._improve_by_mip(model_class.facing(rule.criteria), rule)
+
+    def _improve_by_mip(
+        self, model_class: ModelClass, rule: SortingRule
+    ) -> SortingRule:
+        """Give the integer program's rule if it is better. Sets `optimality_gap_`."""
+        from choicelit.mcda.learning.mip import solve_mip  # cvxpy is slow to import
+
+        cases = model_class.cases
+        n_right = _count_right(rule, cases)
+        most_right = n_right
+        if n_right < len(cases.grades):
+            better, most_right = solve_mip(model_class, n_right, self.time_limit)
+            if better is not None:
+                rule = better
+                n_right = _count_right(rule, cases)
+        self.optimality_gap_ = max(most_right - n_right, 0) / len(cases.grades)
+        if most_right > n_right:
             warn(
-                f"The integer program did not finish in {self.time_limit:g} s. The rule sorts {right:,} cases rightly, "
-                f"and no rule can sort more than {most:,}."
+                f"The integer program did not finish in {self.time_limit:g} s. "
+                f"The rule sorts {n_right:,} cases rightly, and no rule can sort more "
+                f"than {most_right:,}."
             )
         return rule
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {
-            "optimality_gap": getattr(self, "optimality_gap_", None)
-        }
+        """Add `optimality_gap`, which is None unless the method was "mip"."""
+        gap = self.optimality_gap_ if hasattr(self, "optimality_gap_") else None
+        return super()._state() | {"optimality_gap": gap}
 
     def _restore(self, state: dict[str, Any]) -> None:
+        """Take up the fields that `_state` gave."""
         gap = state.pop("optimality_gap")
         if gap is not None:
             self.optimality_gap_ = gap
@@ -146,34 +184,100 @@ class RuleLearner(Sorter):
 
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Turn the `state` of a file of format `version` into that of the next."""
         return migrate_rule(super()._migrate(state, version), version)
 
-
+# %% ../../nbs/04_mcda_learners.ipynb #04a7d44b
 class MRSort(RuleLearner):
-    """Learns a majority rule that sorts cases into ordered categories. A scikit-learn classifier.
+    """Learn a majority rule that sorts cases into ordered categories.
 
-    - `directions`: for any criterion, `"max"`, `"min"`, `"peak"` (best in the middle), or its words from worst to
-      best; or one direction for all. Those not given are inferred, and marked so in `rule_`.
-    - `categories`: from worst to best, at most 100. Not needed for numbers or an ordered `Categorical`.
-    - `method`: `"search"`, which stops after `patience` tries in a row without a gain; `"metaheuristic"`, Sobrie's,
-      whose `objective` is `"accuracy"` or `"auc"`; or `"mip"`, which then looks for a rule with fewer errors for up
-      to `time_limit` seconds, and takes up to 50,000 cases × weights.
-    - `veto`: `"binary"` or `"coalitional"` allows one. Single-peaked criteria have none.
-    - `thresholds`: fixes some, as in `{"debt": [4, None]}`, with an entry for each category but the worst.
-    - `weights`: bounds some, as shares of the total: `{"debt": (0.3, 0.5), "age": 0}`.
+    Each criterion on which a case meets a category's threshold votes for it, and the
+    case gets the best category in which the votes' weights reach a majority. The
+    thresholds, weights and majority are learned from graded cases. It is a scikit-learn
+    classifier.
 
-    After `fit`: `rule_`, `directions_`, `categories_` (worst to best) and `classes_` (sorted, as scikit-learn has it).
-    With `"mip"`, `optimality_gap_` is the most by which any rule with these directions could raise training accuracy.
+    Parameters
+    ----------
+    directions : mapping, list or str, optional
+        For any criterion, "max", "min", "peak" (best in the middle), or its words from
+        worst to best; or one direction for all. Those not given are inferred, and
+        marked so in `rule_`.
+    categories : list, optional
+        The categories from worst to best, at most 100. Not needed for numbers or an
+        ordered `Categorical`.
+    method : {"search", "metaheuristic", "mip"}, default "search"
+        "search" is a fast local search. "metaheuristic" is Sobrie's, which has no
+        vetoes or single-peaked criteria. "mip" searches, and then looks for a rule with
+        fewer errors by an integer program; it takes up to 50,000 cases × weights.
+    veto : {None, "binary", "coalitional"}, default None
+        Allows a veto by any one criterion, or by enough of them together. The search
+        keeps it only if it sorts more cases rightly. Single-peaked criteria have none.
+    thresholds : mapping, optional
+        Fixes some thresholds, as in `{"debt": [4, None]}`, with an entry for each
+        category but the worst. For a "peak" criterion an entry is a (low, high) pair.
+        The criterion's direction must be given.
+    weights : mapping, optional
+        Bounds some weights, as shares of the total, as in
+        `{"debt": (0.3, 0.5), "age": 0}`.
+    patience : int, default 30
+        The search stops after this many tries in a row without a gain, or a multiple
+        of it where tries are cheap or the rule has more parts.
+    objective : {"accuracy", "auc"}, default "accuracy"
+        How "metaheuristic" compares rules. The other methods take only the default.
+    time_limit : float, default 60.0
+        The seconds for which "mip" looks for a better rule.
+    random_state : int, optional
+        The seed. By default each fit draws a new one.
+
+    Attributes
+    ----------
+    rule_ : SortingRule
+        The rule, in round numbers. It prints as a table, and has `in_words` and
+        `to_sql`.
+    directions_ : dict
+        Each criterion's direction, or its words from worst to best.
+    categories_ : list
+        The categories, from worst to best.
+    classes_ : ndarray
+        The categories in sorted order, which is that of `predict_proba`.
+    calibration_ : tuple or None
+        The slope, shift and noise of the curve behind `predict_proba`.
+    optimality_gap_ : float
+        Only with "mip": the most by which any rule with these directions could raise
+        the training accuracy.
+    n_features_in_ : int
+        The number of criteria.
+    feature_names_in_ : ndarray
+        Their names, if all are strings.
+
+    References
+    ----------
+    Sobrie (2016), thesis defence, slides 13 to 16. Leroy, Mousseau and Pirlot (2011),
+    for the integer program.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import choicelit as cl
+    >>> hotels = pd.DataFrame(
+    ...     {"size": [35, 30, 40, 20, 15, 45], "price": [80, 95, 150, 70, 160, 90]}
+    ... )
+    >>> grades = ["good", "good", "bad", "bad", "bad", "good"]
+    >>> directions = {"size": "max", "price": "min"}
+    >>> sorter = cl.mcda.MRSort(directions, ["bad", "good"], random_state=0)
+    >>> sorter.fit(hotels, grades).score(hotels, grades)
+    1.0
+    >>> sorter.rule_.coalitions()
+    {'good': [('size', 'price')]}
+    >>> sorter.predict(pd.DataFrame({"size": [38], "price": [85]})).tolist()
+    ['good']
     """
 
-    _kind, _methods = "mrsort", ("search", "metaheuristic", "mip")
+    _kind = "mrsort"
 
     def __init__(
         self,
-        directions: Mapping[Any, str | Sequence[Any]]
-        | Sequence[str]
-        | str
-        | None = None,
+        directions: Directions = None,
         categories: Sequence[Any] | None = None,
         *,
         method: str = "search",
@@ -185,35 +289,37 @@ class MRSort(RuleLearner):
         time_limit: float = 60.0,
         random_state: int | None = None,
     ) -> None:
-        self.directions, self.categories, self.method, self.veto = (
-            directions,
-            categories,
-            method,
-            veto,
-        )
-        self.thresholds, self.weights, self.patience, self.objective = (
-            thresholds,
-            weights,
-            patience,
-            objective,
-        )
-        self.time_limit, self.random_state = time_limit, random_state
+        self.directions = directions
+        self.categories = categories
+        self.method = method
+        self.veto = veto
+        self.thresholds = thresholds
+        self.weights = weights
+        self.patience = patience
+        self.objective = objective
+        self.time_limit = time_limit
+        self.random_state = random_state
 
-    def _learn(self, cases: Cases) -> SortingRule:
+    def _model_class(self, cases: Cases) -> ModelClass:
+        """Check the settings, and allow plain weights only."""
         allowed = (
             ("accuracy", "auc") if self.method == "metaheuristic" else ("accuracy",)
         )
         if self.objective not in allowed:
             raise ValueError(
-                f"With method={self.method!r}, objective must be one of {allowed}, not {self.objective!r}."
+                f"With method={self.method!r}, objective must be one of {allowed}, "
+                f"not {self.objective!r}."
             )
-        return super()._learn(cases)
+        self._check_method("search", "metaheuristic", "mip")
+        return ModelClass(cases, 1, self.veto, self.thresholds, self.weights)
 
-    def _evolve(self, space: Space, rng: np.random.Generator) -> SortingRule:
-        from choicelit.mcda.learning.metaheuristic import evolve
+    def _find_rule(
+        self, model_class: ModelClass, rng: np.random.Generator
+    ) -> SortingRule:
+        """Run the metaheuristic if it is asked for, and otherwise search."""
+        if self.method != "metaheuristic":
+            return super()._find_rule(model_class, rng)
+        # scipy.stats, which it needs, is slow to import.
+        from choicelit.mcda.learning.metaheuristic import run_metaheuristic
 
-        if space.veto or space.slots.peaked.any():
-            raise ValueError(
-                "Sobrie's metaheuristic has no vetoes or single-peaked criteria. Use method='search'."
-            )
-        return space.rule(evolve(space, self.objective, rng))
+        return model_class.to_rule(run_metaheuristic(model_class, self.objective, rng))

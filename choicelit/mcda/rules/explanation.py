@@ -7,6 +7,7 @@ __all__ = ['verdict_range', 'explain']
 
 # %% ../../../nbs/mcda/rules/explanation.ipynb #3c3ded6b
 import math
+from collections.abc import Iterator
 from itertools import combinations, compress
 from typing import Any, NamedTuple
 
@@ -14,200 +15,334 @@ import numpy as np
 import pandas as pd
 
 from ...display import printable
-from ..criteria import label_index
-from .rule import SortingRule
+from ..criteria import Criterion, label_index
+from .core import RuleCore
+from .thresholds import passes
 
 # %% ../../../nbs/mcda/rules/explanation.ipynb #21a16ae1
-_MOST_SETS = 1000
+_MOST_SETS = 1000  # of changes, of one size, to try them all
+_BATCH_VALUES = 20_000  # cases times criteria; each is copied for every set of changes
+
+# In the greedy search, getting across outweighs any nearness, and distance breaks ties.
+_CROSSING_BONUS = 10
+_DISTANCE_WEIGHT = 1e-9
 
 
+def _join_flagged(flags: np.ndarray, words: list[str], separator: str) -> list[str]:
+    """Join each case's `words` that are flagged. `flags` is (words, cases).
+
+    Many cases have the same flags, so each distinct pattern is joined once.
+    """
+    by_case = np.ascontiguousarray(flags.T)
+    patterns = by_case.view(f"V{len(words)}").ravel().tolist()  # a byte for each flag
+    texts = {}
+    for pattern in set(patterns):
+        texts[pattern] = separator.join(compress(words, pattern))
+    return [texts[pattern] for pattern in patterns]
+
+# %% ../../../nbs/mcda/rules/explanation.ipynb #e7d6d631
+class _Edge(NamedTuple):
+    """A cut, top or floor of one criterion.
+
+    Attributes
+    ----------
+    position : float
+        Where it lies, with the sign that makes more better.
+    written : float
+        The threshold as the rule prints it.
+    good_above : bool
+        Whether the side that helps a case is above it.
+    good_at : bool
+        Whether a value exactly on it is on that side.
+    """
+
+    position: float
+    written: float
+    good_above: bool
+    good_at: bool
+
+
+def _edges(rule: RuleCore, boundary: int, j: int) -> list[_Edge]:
+    """List the finite edges of criterion `j` at a boundary."""
+    at = (boundary, j)
+    edges = []
+    if rule.capacity.used[j] and rule.passable[at]:
+        cut = _Edge(rule.cuts[at], rule.thresholds[at], good_above=True, good_at=True)
+        edges.append(cut)
+        if rule.ceilings is not None:
+            top = _Edge(
+                rule.tops[at], rule.ceilings[at], good_above=False, good_at=True
+            )
+            edges.append(top)
+    if rule.veto is not None:
+        written = rule.veto.thresholds[at]
+        edges.append(_Edge(rule.floors[at], written, good_above=True, good_at=False))
+    return [edge for edge in edges if math.isfinite(edge.position)]
+
+# %% ../../../nbs/mcda/rules/explanation.ipynb #0ba0fdd9
 class _Change(NamedTuple):
-    j: int
+    """A move of one criterion to just across one of its edges.
+
+    Attributes
+    ----------
+    criterion : int
+        The criterion's position.
+    target : float
+        The nearest value across the edge, with the sign that makes more better.
+    rises : bool
+        Whether the value must rise to get there.
+    text : str
+        The change in words, such as "price ≤ 100".
+    """
+
+    criterion: int
     target: float
     rises: bool
-    words: str
+    text: str
 
 
-def _changes(rule: SortingRule, h: int, up: bool) -> list[_Change]:
-    """Each way in which one criterion can cross one of its thresholds at boundary `h`."""
-    found = []
-    for j, c in enumerate(rule.criteria):
-        edges = []  # where it lies, as it is written, whether the good side is above, and whether that includes it
-        if rule.capacity.used[j] and rule.condition(h, j) != "never":
-            edges.append((rule.cuts[h, j], rule.thresholds[h, j], True, True))
-            edges += (
-                []
-                if rule.ceilings is None
-                else [(rule.tops[h, j], rule.ceilings[h, j], False, True)]
-            )
-        edges += (
-            []
-            if rule.veto is None
-            else [(rule.floors[h, j], rule.veto.thresholds[h, j], True, False)]
-        )
-        for edge, written, good_above, inclusive in edges:
-            if math.isinf(edge):
-                continue
-            rises, reaches = good_above == up, inclusive == up
-            target = (
-                edge
-                if reaches
-                else math.nextafter(edge, math.inf if rises else -math.inf)
-            )
-            if c.scale:
+def _symbol(criterion: Criterion, rises: bool, inclusive: bool) -> str:
+    """Give the sign of comparison for a change, in the criterion's own units."""
+    if rises == (criterion.sign > 0):
+        return "≥" if inclusive else ">"
+    return "≤" if inclusive else "<"
+
+
+def _changes(rule: RuleCore, boundary: int, up: bool) -> Iterator[_Change]:
+    """Yield the changes that help a case `up` across a boundary, or else down."""
+    for j, criterion in enumerate(rule.criteria):
+        for edge in _edges(rule, boundary, j):
+            rises = edge.good_above == up
+            inclusive = edge.good_at == up
+            target = edge.position
+            written = edge.written
+            if not inclusive:
+                target = math.nextafter(target, math.inf if rises else -math.inf)
+            if criterion.scale:  # name the nearest word, if there is one
                 target = math.ceil(target) if rises else math.floor(target)
-                written, reaches = c.sign * target, True
-                if not 0 <= written < len(c.scale):
+                written = criterion.sign * target
+                inclusive = True
+                if not 0 <= written < len(criterion.scale):
                     continue
-            symbol = ("<>", "≤≥")[reaches][rises == (c.sign > 0)]
-            found.append(
-                _Change(
-                    j, target, rises, printable(f"{c.name} {symbol} {c.show(written)}")
-                )
-            )
-    return found
+            symbol = _symbol(criterion, rises, inclusive)
+            text = printable(f"{criterion.name} {symbol} {criterion.show(written)}")
+            yield _Change(j, target, rises, text)
+
+# %% ../../../nbs/mcda/rules/explanation.ipynb #31555663
+def _unit_of_distance(criterion: Criterion) -> float:
+    """Give the criterion's range in the training data, or 1 if it has none."""
+    if not criterion.span or criterion.span[0] == criterion.span[1]:
+        return 1.0
+    return abs(criterion.span[1] - criterion.span[0])
 
 
-def _smallest(rule: SortingRule, values: np.ndarray, h: int, up: bool) -> list[str]:
-    """For each case, in words, the smallest change that takes it across boundary `h`."""
-    if not (changes := _changes(rule, h, up)):
-        return [""] * values.shape[1]
-    j, target, rises, words = (np.array(field) for field in zip(*changes, strict=True))
-    spread = np.array([(np.ptp(c.span) if c.span else 0) or 1 for c in rule.criteria])
-    distance = (target[:, None] - values[j]) * np.where(rises, 1, -1)[:, None]
-    distance = np.where(
-        distance > 0, distance / spread[j, None], np.inf
-    )  # (changes, cases)
+class _Crossing:
+    """The search for the smallest changes that take cases across one boundary.
 
-    def progress(cases: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each (set of changes, case) gets across, and how near it comes."""
-        tried = np.repeat(cases[:, None], len(sets), axis=1)
-        tried[j[sets], np.arange(len(sets))[:, None]] = target[sets][..., None]
-        leads = np.reshape(
-            rule.leads(*rule.votes(tried.reshape(len(cases), -1), h), h),
-            (2, len(sets), -1),
-        )
-        return (leads.min(0) >= 0) == up, np.minimum(leads, 0).sum(
-            0
-        ) if up else -leads.min(0)
+    Attributes
+    ----------
+    rule, boundary, up
+        The rule, its boundary, and whether the cases are to move up or down.
+    criterion, target, rises, texts : of length changes
+        The fields of every `_Change`.
+    """
 
-    chosen, left = np.zeros(distance.shape, bool), np.arange(values.shape[1])
-    for size in range(1, len(set(j)) + 1):
-        if not len(left) or (size > 1 and math.comb(len(j), size) > _MOST_SETS):
-            break
-        sets = np.array(
-            [
-                s
-                for s in combinations(range(len(j)), size)
-                if len(set(j[list(s)])) == size
-            ]
-        )
-        cost = np.where(
-            progress(values[:, left], sets)[0], distance[:, left][sets].sum(1), np.inf
-        )
-        moved = np.isfinite(cost).any(0)
-        chosen[sets[cost.argmin(0)[moved]], left[moved, None]] = True
-        left = left[~moved]
-    values, trying = values.copy(), np.zeros_like(chosen)
-    while len(left := left[np.isfinite(distance[:, left]).any(0)]):
-        across, nearness = progress(values[:, left], np.arange(len(j))[:, None])
-        pick = (10 * across + nearness - 1e-9 * distance[:, left]).argmax(0)
-        same = j[:, None] == j[pick]
-        trying[:, left] &= ~same
-        trying[pick, left], values[j[pick], left] = True, target[pick]
-        distance[:, left] = np.where(
-            same
-            & (
-                (rises[:, None] != rises[pick])
-                | (distance[:, left] <= distance[pick, left])
-            ),
-            np.inf,
-            distance[:, left],
-        )
-        moved = across[pick, np.arange(len(left))]
-        chosen[:, left[moved]], left = trying[:, left[moved]], left[~moved]
-    return _listed(chosen, words.tolist(), " and ")
+    def __init__(self, rule: RuleCore, boundary: int, up: bool) -> None:
+        """List the changes that can help."""
+        self.rule = rule
+        self.boundary = boundary
+        self.up = up
+        changes = list(_changes(rule, boundary, up))
+        self.criterion = np.array([change.criterion for change in changes])
+        self.target = np.array([change.target for change in changes])
+        self.rises = np.array([change.rises for change in changes])
+        self.texts = [change.text for change in changes]
+
+    def smallest(self, values: np.ndarray) -> list[str]:
+        """Say each case's smallest change, or "" if there is none."""
+        if not self.texts:
+            return [""] * values.shape[1]
+        distance = self._distances(values)
+        chosen = self._try_all_sets(values, distance)
+        left = ~chosen.any(axis=0)
+        chosen[:, left] = self._add_greedily(values[:, left], distance[:, left])
+        return _join_flagged(chosen, self.texts, " and ")
+
+    def _distances(self, values: np.ndarray) -> np.ndarray:
+        """Measure each change for each case; infinite if the case is there already."""
+        unit = np.array([_unit_of_distance(each) for each in self.rule.criteria])
+        way = np.where(self.rises, 1, -1)
+        distance = (self.target[:, None] - values[self.criterion]) * way[:, None]
+        return np.where(distance > 0, distance / unit[self.criterion, None], np.inf)
+
+    def _attempt(
+        self, values: np.ndarray, sets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Make each of the `sets` of changes, of shape (sets, size), to each case.
+
+        Gives whether the case gets across, and how near it comes, as (sets, cases).
+        """
+        changed = np.repeat(values[:, None], len(sets), axis=1)
+        each_set = np.arange(len(sets))[:, None]
+        changed[self.criterion[sets], each_set] = self.target[sets][..., None]
+        votes = self.rule.votes(changed.reshape(len(values), -1), self.boundary)
+        leads = self.rule.leads(*votes, self.boundary)
+        if self.up:
+            across = leads.weaker >= 0
+            nearness = np.minimum(leads.support, 0) + np.minimum(leads.veto, 0)
+        else:
+            across = leads.weaker < 0
+            nearness = -leads.weaker
+        return across.reshape(len(sets), -1), nearness.reshape(len(sets), -1)
+
+    def _sets_of(self, size: int) -> np.ndarray:
+        """List the sets of `size` changes that alter no criterion twice."""
+        sets = []
+        for changes in combinations(range(len(self.texts)), size):
+            if len(set(self.criterion[list(changes)])) == size:
+                sets.append(changes)
+        return np.array(sets)
+
+    def _try_all_sets(self, values: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        """Flag each case's shortest set among the smallest, while sets are few enough.
+
+        The flags have the shape (changes, cases). A case that no set moved has none.
+        """
+        chosen = np.zeros(distance.shape, bool)
+        left = np.arange(values.shape[1])
+        for size in range(1, len(set(self.criterion)) + 1):
+            too_many = size > 1 and math.comb(len(self.texts), size) > _MOST_SETS
+            if too_many or not len(left):
+                break
+            sets = self._sets_of(size)
+            across, _ = self._attempt(values[:, left], sets)
+            length = distance[:, left][sets].sum(axis=1)
+            cost = np.where(across, length, np.inf)
+            moved = np.isfinite(cost).any(axis=0)
+            shortest = sets[cost.argmin(axis=0)[moved]]
+            chosen[shortest, left[moved, None]] = True
+            left = left[~moved]
+        return chosen
+
+    def _add_greedily(self, values: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        """Add each case's most helpful change until it moves, and flag those made.
+
+        This overwrites its arguments. A case that never moves has no flags.
+        """
+        made = np.zeros(distance.shape, bool)
+        moved = np.zeros(values.shape[1], bool)
+        singles = np.arange(len(self.texts))[:, None]
+        while True:
+            left = np.flatnonzero(~moved & np.isfinite(distance).any(axis=0))
+            if not len(left):
+                return made & moved
+            across, nearness = self._attempt(values[:, left], singles)
+            merit = np.where(across, _CROSSING_BONUS, 0) + nearness
+            pick = (merit - _DISTANCE_WEIGHT * distance[:, left]).argmax(axis=0)
+            moved[left] = across[pick, np.arange(len(left))]
+            values[self.criterion[pick], left] = self.target[pick]
+
+            # The pick replaces any earlier change to its criterion, and leaves open
+            # only those that go further the same way.
+            same_criterion = self.criterion[:, None] == self.criterion[pick]
+            made[:, left] &= ~same_criterion
+            made[pick, left] = True
+            opposite = self.rises[:, None] != self.rises[pick]
+            no_further = distance[:, left] <= distance[pick, left]
+            closed = same_criterion & (opposite | no_further)
+            distance[:, left] = np.where(closed, np.inf, distance[:, left])
+
+# %% ../../../nbs/mcda/rules/explanation.ipynb #4ab06ce9
+def _worst_and_best(rule: RuleCore, j: int) -> tuple[float, float]:
+    """Give the values of criterion `j` that pass the fewest and the most boundaries."""
+    criterion = rule.criteria[j]
+    if criterion.scale:
+        options = criterion.sign * np.arange(len(criterion.scale))
+    else:
+        largest = np.finfo(float).max
+        options = np.r_[-largest, largest, rule.cuts[:, j].clip(-largest, largest)]
+    passed = passes(options, rule.cuts[:, j, None], rule.tops[:, j, None])
+    order = np.lexsort((options, passed.sum(axis=0)))
+    return options[order[0]], options[order[-1]]
 
 
-def _listed(flags: np.ndarray, words: list[str], joint: str = ", ") -> list[str]:
-    cases = (
-        np.ascontiguousarray(flags.T).view(f"V{len(words)}").ravel().tolist()
-    )  # a byte for each flag
-    said = {case: joint.join(compress(words, case)) for case in set(cases)}
-    return [said[case] for case in cases]
+def _rank_range(rule: RuleCore, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort the cases with each missing value at its worst, and at its best."""
+    ends = [_worst_and_best(rule, j) for j in range(len(rule.criteria))]
+    worst, best = np.transpose(ends)
+    missing = np.isnan(values)
+    lowest = rule.assign(np.where(missing, worst[:, None], values))
+    highest = rule.assign(np.where(missing, best[:, None], values))
+    return lowest, highest
 
-
-def _extremes(rule: SortingRule, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values with each missing one at its worst, and at its best."""
-    ends, far = [], np.finfo(float).max
-    for j, c in enumerate(rule.criteria):
-        options = (
-            c.sign * np.arange(len(c.scale))
-            if c.scale
-            else np.r_[-far, far, rule.cuts[:, j].clip(-far, far)]
-        )
-        met = (
-            (options >= rule.cuts[:, j, None]) & (options <= rule.tops[:, j, None])
-        ).sum(0)
-        ends.append(options[np.lexsort((options, met))[[0, -1]]])
-    worst, best = (
-        np.where(np.isnan(values), end[:, None], values) for end in np.transpose(ends)
-    )
-    return worst, best
-
-
+# %% ../../../nbs/mcda/rules/explanation.ipynb #53032bfe
 def verdict_range(
     categories: tuple, lowest: np.ndarray, highest: np.ndarray, names: pd.Index
 ) -> pd.DataFrame:
-    """The first three columns of an explanation."""
+    """Give the columns `category`, `lowest` and `highest` of an explanation.
+
+    `lowest` and `highest` are positions in `categories`, for the cases with these
+    `names`. Where they differ, the category is None.
+    """
     labels = label_index(categories)
-    table = pd.DataFrame(
-        {
-            "category": labels[lowest],
-            "lowest": labels[lowest],
-            "highest": labels[highest],
-        },
-        names,
-    )
-    if (lowest != highest).any():
-        table["category"] = np.where(
-            lowest == highest, labels[lowest].to_numpy(object), None
-        )
+    columns = {
+        "category": labels[lowest],
+        "lowest": labels[lowest],
+        "highest": labels[highest],
+    }
+    table = pd.DataFrame(columns, names)
+    settled = lowest == highest
+    if not settled.all():
+        table["category"] = np.where(settled, labels[lowest].to_numpy(object), None)
     return table
 
+# %% ../../../nbs/mcda/rules/explanation.ipynb #1c3af9a4
+_REASONS = ("passes", "fails", "vetoed_by", "to_move_up", "to_move_down")
 
-def explain(rule: SortingRule, X: Any) -> pd.DataFrame:
-    """Why each case has its category, and what would move it."""
+
+def _verdict_reasons(
+    rule: RuleCore, values: np.ndarray, rank: int
+) -> dict[str, list[str]]:
+    """Name the criteria behind the verdict, for cases in the category at `rank`."""
+    names = list(map(str, rule.names))
+    votes_count = rule.capacity.used[:, None]
+    passed = rule.votes(values, max(rank - 1, 0)).passed
+    flags = {"passes": passed & votes_count}
+    if rank < rule.n_boundaries:
+        next_votes = rule.votes(values, rank)
+        vetoed = rule.leads(*next_votes, rank).veto < 0
+        flags["fails"] = ~next_votes.passed & ~np.isnan(values) & votes_count
+        flags["vetoed_by"] = next_votes.objects & vetoed
+    return {column: _join_flagged(flags[column], names, ", ") for column in flags}
+
+
+def _smallest_changes(
+    rule: RuleCore, values: np.ndarray, rank: int
+) -> dict[str, list[str]]:
+    """Say what would move cases in the category at `rank`, each way that they can."""
+    texts = {}
+    if rank < rule.n_boundaries:
+        texts["to_move_up"] = _Crossing(rule, rank, up=True).smallest(values)
+    if rank > 0:
+        texts["to_move_down"] = _Crossing(rule, rank - 1, up=False).smallest(values)
+    return texts
+
+
+def explain(rule: RuleCore, X: Any) -> pd.DataFrame:
+    """Say why each case has its category, and what would move it."""
     values, names = rule.read(X, blanks=True)
-    lowest, highest = map(rule.assign, _extremes(rule, values))
-    words, used, known = (
-        list(map(str, rule.names)),
-        rule.capacity.used[:, None],
-        ~np.isnan(values),
-    )
-    text = {
-        name: np.full(len(names), "", object)
-        for name in ("passes", "fails", "vetoed_by", "to_move_up", "to_move_down")
-    }
-    whole = known[rule.used].all(0)
+    lowest, highest = _rank_range(rule, values)
+    complete = ~np.isnan(values[rule.used]).any(axis=0)
+    reasons = {column: np.full(len(names), "", object) for column in _REASONS}
     for rank in np.unique(lowest).tolist():
-        rows = np.flatnonzero(lowest == rank)
-        for part in np.array_split(rows, 1 + len(rows) * len(values) // 20_000):
-            own, filled = values[:, part], part[whole[part]]
-            text["passes"][part] = _listed(
-                rule.votes(own, max(rank - 1, 0))[0] & used, words
-            )
-            if rank < len(rule.cuts):
-                passed, objects = rule.votes(own, rank)
-                text["fails"][part] = _listed(~passed & used & known[:, part], words)
-                text["vetoed_by"][part] = _listed(
-                    objects & (rule.leads(passed, objects, rank)[1] < 0), words
-                )
-                text["to_move_up"][filled] = _smallest(
-                    rule, values[:, filled], rank, up=True
-                )
-            if rank:
-                text["to_move_down"][filled] = _smallest(
-                    rule, values[:, filled], rank - 1, up=False
-                )
-    return verdict_range(rule.categories, lowest, highest, names).assign(**text)
+        cases = np.flatnonzero(lowest == rank)
+        n_batches = 1 + len(cases) * len(rule.criteria) // _BATCH_VALUES
+        for batch in np.array_split(cases, n_batches):
+            for column, texts in _verdict_reasons(rule, values[:, batch], rank).items():
+                reasons[column][batch] = texts
+            known = batch[complete[batch]]
+            for column, texts in _smallest_changes(
+                rule, values[:, known], rank
+            ).items():
+                reasons[column][known] = texts
+    return verdict_range(rule.categories, lowest, highest, names).assign(**reasons)
