@@ -27,11 +27,7 @@ if TYPE_CHECKING:
         homogeneity as homogeneity,
     )
     from choicelit.iia.models import pymc_model as pymc_model
-    from choicelit.iia.planning import (
-        Power as Power,
-        design_survey as design_survey,
-        power as power,
-    )
+    from choicelit.iia.planning import design_survey as design_survey
     from choicelit.iia.plots import (
         plot_block as plot_block,
         plot_check as plot_check,
@@ -45,6 +41,7 @@ if TYPE_CHECKING:
         GoodnessOfFit as GoodnessOfFit,
         SlotBias as SlotBias,
     )
+    from choicelit.iia.sample_size import Power as Power, power as power
     from choicelit.iia.simulate import (
         simulate_answers as simulate_answers,
         simulate_survey as simulate_survey,

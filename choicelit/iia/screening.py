@@ -17,24 +17,35 @@ def require_survey(survey: object) -> None:
     """Refuse anything but a `Survey`."""
     if not isinstance(survey, Survey):
         raise TypeError(
-            f"Expected a Survey, not {type(survey).__name__}. Use Survey.from_responses or from_counts."
+            f"Expected a Survey, not {type(survey).__name__}. "
+            "Use Survey.from_responses or from_counts."
         )
 
 
 def independent_answers(survey: Survey, rng: np.random.Generator) -> tuple[Survey, int]:
-    """The survey with one answer for each participant in each block, and the number set aside."""
-    require_survey(survey)
+    """Keep one answer of each participant in each block, and warn of any others.
+
+    Returns the survey that is left, and the number of answers set aside.
+    """
     kept = survey.one_answer_each(rng)
-    if set_aside := survey.n_responses - kept.n_responses:
+    set_aside = survey.n_responses - kept.n_responses
+    if set_aside:
         warn(
-            f"{set_aside:,} of {survey.n_responses:,} answers were set aside, to keep one for each participant in each "
-            "block. The default method uses them all."
+            f"{set_aside:,} of {survey.n_responses:,} answers were set aside, to keep "
+            "one for each participant in each block. The default method uses them all."
         )
     return kept, set_aside
 
+# %% ../../nbs/iia/screening.ipynb #590ecf3f
+def _overlapping_questions(options: list) -> list[list]:
+    """Suggest questions that would be testable along with one on these `options`."""
+    if len(options) <= 2:
+        return [[*options, "<a third item>"]]
+    return [options[:k] + options[k + 1 :] for k in range(len(options))]
+
 
 def why_not_testable(survey: Survey) -> str:
-    """The reason that no block can be tested, and what would help. Empty if some block can."""
+    """Say why no block can be tested, and what would help; or "" if some block can."""
     whole = Graph.of(survey)
     if len(whole.movable().cell):
         return ""
@@ -45,12 +56,10 @@ def why_not_testable(survey: Survey) -> str:
         )
     widest = np.bincount(survey.question).argmax()
     options = survey.items[survey.item[survey.question == widest]].tolist()
-    extra = (
-        [options[:k] + options[k + 1 :] for k in range(len(options))]
-        if len(options) > 2
-        else [[*options, "<a third item>"]]
-    )
+    block = first_few(survey.blocks[[survey.block[widest]]])
+    suggestions = first_few(_overlapping_questions(options), 4)
     return (
-        "IIA compares the odds of two items between questions, and here no two items of a block are linked by more "
-        f"than one question. In block {first_few(survey.blocks[[survey.block[widest]]])}, also ask {first_few(extra, 4)}."
+        "IIA compares the odds of two items between questions, and here no two items "
+        f"of a block are linked by more than one question. In block {block}, also ask "
+        f"{suggestions}."
     )
