@@ -42,7 +42,7 @@ def _survey_of_counts(
     design: Sequence[Sequence[Hashable]], counts: np.ndarray
 ) -> Survey:
     """Make a survey from `counts` with a row for each block and a column per cell."""
-    cells = []
+    cells: list[tuple[int, Hashable]] = []
     for question, options in enumerate(design):
         cells.extend((question, item) for item in options)
     one_block = pd.DataFrame(cells, columns=["question", "item"])

@@ -17,7 +17,7 @@ from scipy.sparse.linalg import cg
 
 from ...data.survey import Survey
 from ...errors import ConvergenceError, DataError
-from ...ragged import offsets_of, rows_of, to_rows
+from ...ragged import offsets_of, rows_of, softmax, to_rows
 
 # %% ../../../nbs/iia/people/trials.ipynb #8c9db22e
 def indicator(
@@ -218,8 +218,7 @@ class Trials:
 
     def shares(self, scores: np.ndarray) -> np.ndarray:
         """Give each row's probability, from the scores of the items and the slots."""
-        weight = np.exp(self.design @ scores)
-        return weight / np.bincount(self.response, weight)[self.response]
+        return softmax(self.design @ scores, self.offsets)
 
     def covariance(
         self, shares: np.ndarray, left: sparse.csr_array, right: sparse.csr_array
