@@ -22,7 +22,7 @@ from choicelit.mcda import (
     simulate_cases,
 )
 from choicelit.mcda.criteria import Criterion
-from choicelit.mcda.rules.rule import Veto
+from choicelit.mcda.rules.core import Veto
 
 
 def in_sql(rule, table):

@@ -149,17 +149,3 @@ def by_position(
             f"{first_few(names, 30)}."
         )
     return dict(zip(positions, by_name.values(), strict=True))
-
-# %% ../../nbs/mcda/criteria.ipynb #816960ff
-def __getattr__(name: str) -> Any:
-    from importlib import import_module
-
-    moved = {
-        "read_values": "tables",
-        "Cases": "cases",
-        "read_cases": "cases",
-        "read_grades": "grades",
-    }
-    if name not in moved:
-        raise AttributeError(name)
-    return getattr(import_module(f"choicelit.mcda.read.{moved[name]}"), name)

@@ -68,7 +68,7 @@ def plot_rule(rule: SortingRule, X: Any, ax: Axes | None = None) -> Axes:
     ax = axes(ax, size=(7, 1.3 + row_height * len(voters)))
 
     for boundary, category in enumerate(rule.categories[1:]):
-        passed, _ = rule.votes(values, boundary)
+        passed = rule.votes(values, boundary).passed
         offset = 0.8 * ((boundary + 0.5) / n_boundaries - 0.5)
         bars = ax.barh(
             rows + offset,

@@ -14,7 +14,9 @@ import pandas as pd
 
 from .capacities import building_blocks, mixture
 from .criteria import Criterion
-from .rules.rule import SortingRule, Veto
+from .rules.core import Veto
+from .rules.rule import SortingRule
+from .rules.thresholds import passes
 from .value.functions import ValueFunction
 
 # %% ../../nbs/mcda/simulate.ipynb #d249c9f4
@@ -87,7 +89,7 @@ def _rebalanced(
     base = rng.uniform(-0.2, 0.2, len(rule.criteria))
     levels = probe - base[:, None]
     # Try each of a case's own levels: the axes are (criteria, levels, cases).
-    passed = levels[:, None] >= levels
+    passed = passes(levels[:, None], levels)
     wins = rule.capacity.worth(passed) >= rule.majority
     highest_win = levels.max(0, where=wins, initial=-1)
     shares = np.arange(1, n_categories) / n_categories

@@ -49,7 +49,7 @@ def _by_likelihood(
     """Find the unknowns by the method `"smooth"`."""
 
     def monotone_step(*arguments: Any) -> Any:
-        """Call `quadratic_step`. Most fits never do, and so never load cvxpy."""
+        """Call `quadratic_step`. A fit that never does so need not load cvxpy."""
         from choicelit.mcda.value.programs import quadratic_step
 
         return quadratic_step(bases, shape.whole_line, *arguments)
