@@ -14,8 +14,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .lookup import fixed_in_sets, items_in, locate, traits_in  # noqa: F401
-from .nests import Nests, nest_codes, refuse_renamed  # noqa: F401
+from .lookup import items_in, traits_in
 from .terms import Terms
 from ..data.choices import Choices
 from ..data.read.cells import match
@@ -116,21 +115,6 @@ class Design:
     context_traits: list[Hashable] = field(default_factory=list)
     tied_to_item: list[Hashable] = field(default_factory=list)
     seen: list[Any] | None = None
-
-    @classmethod
-    def of(
-        cls,
-        data: Choices,
-        constants: bool = False,
-        reference: Hashable | None = None,
-        interactions: Any = (),
-        **options: bool,
-    ) -> Self:
-        """Call `from_data` with the terms given one by one."""
-        terms = Terms(
-            constants=constants, reference=reference, interactions=interactions
-        )
-        return cls.from_data(data, terms, **options)
 
     @classmethod
     def from_data(
