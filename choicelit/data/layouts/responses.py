@@ -62,13 +62,18 @@ def _slots_of(reply: tuple, options: tuple) -> tuple[int, ...]:
         return tuple(match(reply, options).tolist())
 
 # %% ../../../nbs/data/layouts/responses.ipynb #e1ef265a
+def _first_positions(codes: np.ndarray) -> np.ndarray:
+    """Find where each code first appears."""
+    return np.flatnonzero(~pd.Index(codes).duplicated())
+
+
 def _read_trials(
     table: Columns, block_of_row: np.ndarray, shown: OptionLists, replies: OptionLists
 ) -> _Trials:
     """Find the distinct trials, and refuse a reply that does not fit its options."""
     display, _ = pd.factorize(block_of_row * len(shown.lists) + shown.of_row)
     of_row, _ = pd.factorize(display * len(replies.lists) + replies.of_row)
-    first_rows = np.flatnonzero(~pd.Index(of_row).duplicated())
+    first_rows = _first_positions(of_row)
     all_options = [shown.lists[k] for k in shown.of_row[first_rows].tolist()]
     all_replies = [replies.lists[k] for k in replies.of_row[first_rows].tolist()]
 
@@ -199,7 +204,7 @@ def _item_key(option: Hashable) -> Hashable:
 def _number_keys(keys: Iterable[Hashable]) -> tuple[np.ndarray, np.ndarray]:
     """Number keys in order of appearance, and find each number's first position."""
     numbers, _ = pd.factorize(np.fromiter(keys, object))
-    return numbers, np.flatnonzero(~pd.Index(numbers).duplicated())
+    return numbers, _first_positions(numbers)
 
 
 def _number_cells(steps: _Steps) -> tuple[Screens, dict[str, Any]]:

@@ -161,6 +161,7 @@ class Columns:
     """
 
     def __init__(self, table: TableLike, labels: Iterable[Hashable] = ()) -> None:
+        """Read or convert the table, which must have rows."""
         self.from_file = False
         if isinstance(table, str | os.PathLike):
             from choicelit.data.read.tables import read_table
