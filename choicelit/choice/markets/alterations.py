@@ -143,9 +143,8 @@ class _Draft:
 
         features = dict(features)
         if "like" in features and "like" not in self.pool.features:
-            templates = np.flatnonzero(
-                rows_of_item(self.original, features.pop("like"))
-            )
+            like = features.pop("like")
+            templates = np.flatnonzero(rows_of_item(self.original, like))
             code = self.pool.item[templates[0]]
         else:
             self._require_every_feature(name, features)

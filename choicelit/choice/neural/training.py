@@ -113,7 +113,7 @@ class _Adam:
 
     `torch.optim.Adam(fused=True)` gives the same numbers at the same speed. But making
     the first one imports torch's compiler, which was measured at 0.9 s of CPU time:
-    more than a whole default fit to 3,000 sets.
+    about as much as a whole default fit to 3,000 sets.
     """
 
     def __init__(self, network: Network, weight_decay: float) -> None:
