@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -236,3 +237,23 @@ def test_a_run_ends_when_every_pool_of_workers_dies(tmp_path, monkeypatch):
     assert run.failures["task"].tolist() == ["split=3"]
     assert run.failures["error"][0] == "The workers kept dying: out of memory"
     assert count_stored(tmp_path / "db") == 3
+
+
+def which_thread(_):
+    return [{"thread": threading.current_thread().name}]
+
+
+def test_a_cluster_of_one_worker_gets_the_tasks(tmp_path):
+    from distributed import LocalCluster
+
+    task = Task("threads", {}, which_thread)
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+    ) as cluster:
+        run = run_tasks([task], tmp_path / "db", scheduler=cluster.scheduler_address)
+    assert "Dask" in run.tables["threads"]["thread"][0]

@@ -200,6 +200,15 @@ _CONNECT_SECONDS = 10  # the wait for a Dask scheduler
 _WORKER_SECONDS = 60  # the wait for its first worker
 
 
+def _keep_on_cluster(backend: Any) -> None:
+    """Stop joblib from running the tasks in this process when a cluster is small.
+
+    It does that whenever its `backend` counts just one thread among the workers.
+    """
+    count_threads = backend.effective_n_jobs
+    backend.effective_n_jobs = lambda n_jobs: max(2, count_threads(n_jobs))
+
+
 @contextmanager
 def _workers(scheduler: str | None) -> Iterator[None]:
     """Set joblib up for local processes, or for the Dask cluster at this address."""
@@ -209,9 +218,10 @@ def _workers(scheduler: str | None) -> Iterator[None]:
             from distributed import Client
 
             stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS))
-            stack.enter_context(
+            config = stack.enter_context(
                 joblib.parallel_config("dask", wait_for_workers_timeout=_WORKER_SECONDS)
             )
+            _keep_on_cluster(config["backend"])
         yield
 
 # %% ../../nbs/experiments/runner.ipynb #f820282b
