@@ -32,11 +32,11 @@ def assert_size(p):
 
 
 def test_homogeneity_keeps_its_size_whether_or_not_iia_holds():
-    surveys = (
-        cl.Survey.from_responses(simulate_answers(PLAN, sigma_p=k % 2, random_state=k))
-        for k in range(300)
-    )
-    results = [homogeneity(survey, draws=199, random_state=0) for survey in surveys]
+    results = []
+    for seed in range(300):
+        answers = simulate_answers(PLAN, sigma_p=seed % 2, random_state=seed)
+        survey = cl.Survey.from_responses(answers)
+        results.append(homogeneity(survey, draws=199, random_state=0))
     assert_size([result.p_value for result in results])
     assert_size([result.participants["p_adjusted"].min() for result in results])
 
@@ -50,83 +50,78 @@ def test_conformity_matches_every_permutation():
             "choice": answers.ravel(),
         }
     )
-    surprise = -np.log((answers[:, :, None] == answers[:, None]).mean(2))
+    shares = (answers[:, :, None] == answers[:, None]).mean(2)
+    surprise = -np.log(shares)
     centred = surprise - surprise.mean(1, keepdims=True)
-    every = [
-        np.square(np.sum(rows, 0)).sum()
-        for rows in itertools.product(*map(itertools.permutations, centred))
-    ]
-    result = homogeneity(
-        cl.Survey.from_responses(table.assign(options="a|b|c")),
-        draws=20_000,
-        random_state=0,
-    )
-    assert result.parts["conformity"] == pytest.approx(
-        np.mean(np.array(every) >= every[0] - 1e-9), abs=0.01
-    )
+    shuffles = itertools.product(*map(itertools.permutations, centred))
+    statistics = np.array([np.square(np.sum(rows, 0)).sum() for rows in shuffles])
+    exact = np.mean(statistics >= statistics[0] - 1e-9)
+    survey = cl.Survey.from_responses(table.assign(options="a|b|c"))
+    result = homogeneity(survey, draws=20_000, random_state=0)
+    assert result.parts["conformity"] == pytest.approx(exact, abs=0.01)
     assert np.allclose(result.participants["information"], surprise.sum(0))
 
 
 def test_two_equal_camps_are_found():
     rng = np.random.default_rng(0)
     who, target = np.divmod(np.arange(60 * 15), 15)
-    choice = np.where((rng.random(len(who)) < 0.75) == (who % 2 == 0), "a", "b")
+    loyal = rng.random(len(who)) < 0.75
+    prefers_a = who % 2 == 0
+    choice = np.where(loyal == prefers_a, "a", "b")
     table = pd.DataFrame(
         {"participant": who, "target": target, "options": "a|b", "choice": choice}
     )
     result = homogeneity(cl.Survey.from_responses(table), random_state=0)
-    assert result.p_value == result.p_floor and "p ≤" in repr(result)
+    assert result.p_value == result.p_floor
+    assert "p ≤" in repr(result)
 
 
 def test_repeating_yourself_is_not_heterogeneity():
     answers = simulate_answers(PLAN, random_state=0)
-    result = homogeneity(
-        cl.Survey.from_responses(pd.concat([answers] * 5)), random_state=0
-    )
-    assert result.p_value > 0.05 and result.participants["answers"].sum() == 5 * len(
-        answers
-    )
+    survey = cl.Survey.from_responses(pd.concat([answers] * 5))
+    result = homogeneity(survey, random_state=0)
+    assert result.p_value > 0.05
+    assert result.participants["answers"].sum() == 5 * len(answers)
 
 
 def test_homogeneity_needs_people_with_several_answers():
     with pytest.raises(cl.DataError, match="participant="):
         homogeneity(simulate_survey(3))
-    survey = cl.Survey.from_responses(
-        simulate_answers(PLAN, random_state=0).assign(participant=range(len(PLAN)))
-    )
+    answers = simulate_answers(PLAN, random_state=0)
+    survey = cl.Survey.from_responses(answers.assign(participant=range(len(PLAN))))
     with pytest.warns(cl.DataWarning, match="not testable"):
         result = homogeneity(survey, draws=99)
-    assert np.isnan(result.p_value) and not result.outliers
+    assert np.isnan(result.p_value)
+    assert not result.outliers
 
 
 def test_the_papers_homogeneity_check(dataset):
     survey = dataset("similarity_four_options")
     result = homogeneity(survey, "ppc", random_state=0)
-    assert result.p_value == pytest.approx(0.0315, abs=0.008) and result.outliers == [
-        822
-    ]
-    assert homogeneity(
-        survey.without(822), "ppc", random_state=0
-    ).p_value == pytest.approx(0.27, abs=0.03)
+    assert result.p_value == pytest.approx(0.0315, abs=0.008)
+    assert result.outliers == [822]
+    rest = homogeneity(survey.without(822), "ppc", random_state=0)
+    assert rest.p_value == pytest.approx(0.27, abs=0.03)
 
 
 @pytest.mark.filterwarnings("ignore:.*set aside")
 @pytest.mark.parametrize("repeats", ["one question", "several questions"])
 def test_the_exact_test_keeps_its_size_when_people_answer_again(repeats):
-    """Each person has lasting Gumbel tastes, so the population obeys IIA and her own answers are dependent."""
+    """With lasting Gumbel tastes, IIA holds but a person's answers are dependent."""
     shown = np.array(
         [[1, 1, 1, 1], [0, 1, 1, 1], [1, 0, 1, 1], [1, 1, 0, 1], [1, 1, 1, 0]], bool
     )
-    options = np.array(["|".join(np.array(list("abcd"))[row]) for row in shown])
+    items = np.array(list("abcd"))
+    options = np.array(["|".join(items[row]) for row in shown])
     target, who, turn = np.indices((4, 50, 4)).reshape(3, -1)
     question = who % 5 if repeats == "one question" else (who % 5 + turn // 2) % 5
-    known, pooled = [], []
+    known = []
+    pooled = []
     for seed in range(150):
         rng = np.random.default_rng(seed)
         taste = rng.normal(size=(4, 1, 4)) + rng.gumbel(size=(4, 50, 4))
-        choice = np.array(list("abcd"))[
-            np.where(shown[question], taste[target, who], -np.inf).argmax(1)
-        ]
+        utility = np.where(shown[question], taste[target, who], -np.inf)
+        choice = items[utility.argmax(1)]
         table = pd.DataFrame(
             {
                 "target": target,
@@ -146,28 +141,23 @@ def test_a_violation_made_by_a_few_clickers_goes_with_them():
     plan = design_survey(
         range(200), 200, answers=20, per_participant=200, random_state=0
     )
-    survey = cl.Survey.from_responses(
-        simulate_answers(plan, sigma=3, clickers=range(1, 11), random_state=0)
-    )
+    answers = simulate_answers(plan, sigma=3, clickers=range(1, 11), random_state=0)
+    survey = cl.Survey.from_responses(answers)
     result = robustness(survey, random_state=0)
     assert sorted(result.outliers) == list(range(1, 11))
-    assert (
-        goodness_of_fit(survey, random_state=0).p_value
-        < 0.01
-        < result.without_outliers.p_value
-    )
-    assert 0.08 < result.click_ceiling < 0.14 and result.share_explained > 0.5
+    assert goodness_of_fit(survey, random_state=0).p_value < 0.01
+    assert result.without_outliers.p_value > 0.01
+    assert 0.08 < result.click_ceiling < 0.14
+    assert result.share_explained > 0.5
 
 
 def test_without():
     answers = simulate_answers(PLAN, random_state=0)
     survey = cl.Survey.from_responses(answers)
     left = survey.without([1, 2])
-    assert left.n_responses == (answers["participant"] > 2).sum()
-    assert (
-        left.participants[left.participant].tolist()
-        == answers.query("participant > 2")["participant"].tolist()
-    )
+    others = answers.query("participant > 2")["participant"]
+    assert left.n_responses == len(others)
+    assert left.participants[left.participant].tolist() == others.tolist()
     with pytest.raises(cl.DataError, match="'nobody'"):
         survey.without("nobody")
 
@@ -178,10 +168,10 @@ def test_the_multiplicative_simulator_scales_the_log_odds():
     ).count
     logs = np.log(counts.reshape(-1, 2, 3))
     gaps = logs[..., 1:] - logs[..., :1]
-    stretch = (gaps[:, 1] / gaps[:, 0])[(np.abs(gaps[:, 0]) > 0.1).all(1)]
-    assert np.allclose(*stretch.T, atol=0.01) and np.allclose(
-        [stretch.mean(), stretch.std()], [1, 0.2], atol=0.02
-    )
+    measurable = (np.abs(gaps[:, 0]) > 0.1).all(1)
+    stretch = (gaps[:, 1] / gaps[:, 0])[measurable]
+    assert np.allclose(*stretch.T, atol=0.01)
+    assert np.allclose([stretch.mean(), stretch.std()], [1, 0.2], atol=0.02)
 
 
 @pytest.mark.parametrize(
@@ -204,15 +194,11 @@ def test_a_plan_is_balanced_and_testable(targets, per_participant):
 
 
 def test_a_plan_survives_a_csv_file(tmp_path):
-    answers = simulate_answers(
-        design_survey(["a|b", "it's", "c, d", "None", "007"], 2, answers=3), sigma=0
-    )
+    plan = design_survey(["a|b", "it's", "c, d", "None", "007"], 2, answers=3)
+    answers = simulate_answers(plan, sigma=0)
     answers.to_csv(tmp_path / "plan.csv", index=False)
-    assert (
-        cl.Survey.from_responses(tmp_path / "plan.csv")
-        .to_frame()
-        .equals(cl.Survey.from_responses(answers).to_frame())
-    )
+    from_file = cl.Survey.from_responses(tmp_path / "plan.csv")
+    assert from_file.to_frame().equals(cl.Survey.from_responses(answers).to_frame())
 
 
 def test_hopeless_plans_are_refused():
@@ -226,27 +212,22 @@ def test_hopeless_plans_are_refused():
 
 def test_power_is_that_of_the_real_test():
     settings = {"sigma_p": 0.3, "perturb_first": True}
-    surveys = (simulate_survey(10, 30, **settings, random_state=k) for k in range(300))
-    real = np.mean(
-        [
-            goodness_of_fit(survey, draws=499, random_state=0).p_value <= 0.05
-            for survey in surveys
-        ]
-    )
-    assert power(0.3, 10, 30, runs=1000, random_state=0).power == pytest.approx(
-        real, abs=0.09
-    )
-    assert power(0, 10, 30, runs=1000, random_state=0).power == pytest.approx(
-        0.05, abs=0.025
-    )
+    rejected = []
+    for seed in range(300):
+        survey = simulate_survey(10, 30, **settings, random_state=seed)
+        test = goodness_of_fit(survey, draws=499, random_state=0)
+        rejected.append(test.p_value <= 0.05)
+    violated = power(0.3, 10, 30, runs=1000, random_state=0)
+    assert violated.power == pytest.approx(np.mean(rejected), abs=0.09)
+    null = power(0, 10, 30, runs=1000, random_state=0)
+    assert null.power == pytest.approx(0.05, abs=0.025)
 
 
 @pytest.mark.parametrize("given", [{"answers": 20}, {"targets": 8}])
 def test_a_solved_size_has_the_power_asked_for(given):
     size = power(0.3, **given, random_state=0)
-    assert power(
-        0.3, size.targets, size.answers, runs=500, random_state=1
-    ).power == pytest.approx(0.8, abs=0.1)
+    again = power(0.3, size.targets, size.answers, runs=500, random_state=1)
+    assert again.power == pytest.approx(0.8, abs=0.1)
 
 
 def test_the_report_is_one_inert_file(tmp_path):
@@ -258,41 +239,32 @@ def test_the_report_is_one_inert_file(tmp_path):
         "寿司",
         '"><b>',
     ]
-    answers = simulate_answers(
-        design_survey(names, answers=40, random_state=0), sigma_p=1.5, random_state=0
-    )
-    result = report(
-        cl.Survey.from_responses(
-            answers.assign(participant=answers["participant"].map("<i>{}".format))
-        )
-    )
+    plan = design_survey(names, answers=40, random_state=0)
+    answers = simulate_answers(plan, sigma_p=1.5, random_state=0)
+    answers["participant"] = answers["participant"].map("<i>{}".format)
+    result = report(cl.Survey.from_responses(answers))
     result.save(tmp_path / "report.html")
     page = BeautifulSoup((tmp_path / "report.html").read_text("utf-8"), "html.parser")
-    assert (
-        not page.select("script, b, i, link, a")
-        and len(images := page.select("img")) == 4
-    )
+    assert not page.select("script, b, i, link, a")
+    images = page.select("img")
+    assert len(images) == 4
     assert set(result.test.worst(5).index) <= {cell.text for cell in page.select("th")}
     drawn = [
         ElementTree.fromstring(base64.b64decode(image["src"].split(",")[1]))
         for image in images
     ]
     assert f"Block {result.test.worst(1).index[0]}" in "".join(drawn[1].itertext())
-    assert (
-        "p ≤ 0.0001" in page.text
-        and f"choicelit {cl.__version__} (random seed {result.seed})" in page.text
-    )
+    assert "p ≤ 0.0001" in page.text
+    assert f"choicelit {cl.__version__} (random seed {result.seed})" in page.text
 
 
 def test_the_stated_seed_repeats_the_report():
-    survey = cl.Survey.from_responses(
-        simulate_answers(pd.concat([PLAN] * 2), sigma_p=0.5, random_state=0)
-    )
+    answers = simulate_answers(pd.concat([PLAN] * 2), sigma_p=0.5, random_state=0)
+    survey = cl.Survey.from_responses(answers)
     first = report(survey)
     assert repr(report(survey, random_state=first.seed)) == repr(first)
-    assert cl.iia.posterior(survey, random_state=first.seed).summary.equals(
-        first.posterior.summary
-    )
+    alone = cl.iia.posterior(survey, random_state=first.seed)
+    assert alone.summary.equals(first.posterior.summary)
     assert "on all 1,200 answers" in first.methods
 
 
@@ -300,7 +272,7 @@ def test_the_report_of_an_untestable_survey(tmp_path):
     with pytest.warns(cl.DataWarning, match="Not testable"):
         result = report(simulate_survey(1, design=["abc"], random_state=0))
     result.save(tmp_path / "report.html")
-    assert result.posterior is None and "also ask" in (
-        text := (tmp_path / "report.html").read_text("utf-8")
-    )
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert result.posterior is None
+    assert "also ask" in text
     assert "p = " not in text

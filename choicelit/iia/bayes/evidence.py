@@ -7,6 +7,7 @@ __all__ = ['BayesFactor', 'bayes_factor']
 
 # %% ../../../nbs/iia/bayes/evidence.ipynb #d0ce3167
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,115 +18,237 @@ from scipy.special import logsumexp
 from ...display import Result, progress
 from ...errors import ConvergenceError
 from .inference import Posterior
+from .moves import SIGMA_P
 from .sampler import Sampler
 
 # %% ../../../nbs/iia/bayes/evidence.ipynb #14e0b778
+_LARGEST_POWER = 308  # of 10 that a float can hold
+_MOST_DIGITS = 5  # a longer factor is written as a power of 10
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BayesFactor(Result):
-    """What `bayes_factor` returns: `log10` of the factor against IIA, with its Monte Carlo standard `error`.
+    """The evidence for the additive model against IIA: the result of `bayes_factor`.
 
-    `curve` is log10 of L(σp) / L(0), from which the factor for another prior on σp can be worked out.
+    Attributes
+    ----------
+    log10 : float
+        The logarithm of the factor. Above 0 it speaks against IIA, and below 0 for it.
+    std_error : float
+        The Monte Carlo standard error of `log10`.
+    curve : Series
+        log10 of L(σp) / L(0), by σp, where L is the probability of the answers with
+        everything else integrated out. From it the factor for another prior on σp
+        can be worked out.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> survey = cl.iia.simulate_survey(20, random_state=0)
+    >>> post = cl.iia.posterior(survey, random_state=0)
+    >>> factor = cl.iia.bayes_factor(post, random_state=0)
+    >>> factor.value < 1
+    True
+    >>> print(factor.describe())
+    Bayes factor: the answers are about ... times as probable under IIA as ...
+    >>> factor.to_frame().reset_index().columns.tolist()
+    ['sigma_p', 'log10_ratio']
     """
 
     log10: float
-    error: float
+    std_error: float
     curve: pd.Series
 
     @property
     def value(self) -> float:
         """The factor itself, or infinity if no float can hold it."""
-        return 10**self.log10 if self.log10 < 308 else np.inf
+        return 10**self.log10 if self.log10 < _LARGEST_POWER else np.inf
 
     def describe(self) -> str:
-        """The factor in words."""
-        size = abs(self.log10)
-        times = f"{float(f'{10**size:.2g}'):,g}" if size < 5 else f"10^{size:.0f}"
-        first, second = ("IIA", "the additive model")[:: -1 if self.log10 > 0 else 1]
+        """Put the factor into words.
+
+        Returns
+        -------
+        str
+            Which model the answers favour, and by how much.
+        """
+        digits = abs(self.log10)
+        if digits < _MOST_DIGITS:
+            rounded = float(f"{10**digits:.2g}")
+            times = f"{rounded:,g}"
+        else:
+            times = f"10^{digits:.0f}"
+        if self.log10 > 0:
+            models = "under the additive model as under IIA"
+        else:
+            models = "under IIA as under the additive model"
         return (
-            f"Bayes factor: the answers are about {times} times as probable under {first} as under {second} (log10 "
-            f"against IIA = {self.log10:.2f} ± {self.error:.2f})."
+            f"Bayes factor: the answers are about {times} times as probable {models} "
+            f"(log10 against IIA = {self.log10:.2f} ± {self.std_error:.2f})."
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """`curve` as a table."""
+        """Give `curve` as a table.
+
+        Returns
+        -------
+        DataFrame
+            The column `log10_ratio`, by `sigma_p`.
+        """
         return self.curve.to_frame()
 
     def _shown(self) -> pd.DataFrame:
+        """Give no table to print, since the curve is long."""
         return pd.DataFrame()
 
 # %% ../../../nbs/iia/bayes/evidence.ipynb #9381fd62
-_BATCHES = 10
+_NODE_SPACING = 0.25
+_FEWEST_NODES = 13
+_GRID_POINTS = 4001
+_CURVE_EVERY = 20  # points of the grid, in the curve that is returned
 
 
-def _slopes(sampler: Sampler, sigma_p: float, effort: int) -> np.ndarray:
-    """The mean slope of the log-density at `sigma_p`, in each of some batches of sweeps."""
-    state, nudge = sampler.state, 1e-6 * sigma_p
-    state.z[:] *= state.scales[1] / sigma_p  # keep the scores of the cells as they were
-    state.scales[1], sampler.tuning.steps[0] = sigma_p, 0.2 * sigma_p
-    sampler.tune((20 * effort, 30 * effort), nudge)
-    sweeps = _BATCHES * 25 * effort
-    return (
-        sampler.run(state, sweeps, sweeps, nudge=nudge)[0][:, 1]
-        .reshape(_BATCHES, -1)
-        .mean(1)
-        / nudge
-    )
+class _Path(NamedTuple):
+    """The way from IIA to beyond the largest draw, as t in σp = `unit`·sinh(t)."""
+
+    unit: float
+    nodes: np.ndarray  # the t at which the slope is estimated, from 0
+    grid: np.ndarray  # the t over which the prior mean is taken, from 0
+
+    def sigma_p(self, t: np.ndarray | float) -> Any:
+        """Give σp at one or several `t`."""
+        return self.unit * np.sinh(t)
+
+
+def _path(post: Posterior) -> _Path:
+    """Lay out a path that covers all the posterior's draws of σp."""
+    unit = post.layout.count.max() ** -0.5
+    draws = post.idata.posterior["sigma_p"].to_numpy()
+    end = np.arcsinh((draws.max() + draws.std()) / unit)
+    nodes = np.linspace(0, end, max(_FEWEST_NODES, int(end / _NODE_SPACING)))
+    return _Path(unit, nodes, np.linspace(0, end, _GRID_POINTS))
+
+# %% ../../../nbs/iia/bayes/evidence.ipynb #746b8956
+_BATCHES = 10  # of sweeps at each node, whose differences give the standard error
+# Lengths are in sweeps, at an effort of 1.
+_BATCH_SWEEPS = 25
+_FIRST_WINDOWS = (30, 60)  # of tuning at the far end of the path
+_NODE_WINDOWS = (20, 30)  # of tuning at each node
+_NUDGE = 1e-6  # of σp, for the finite difference
+_SPAN = 0.2  # of σp, the range over which the sampler fits its modes
+
+
+def _batch_slopes(sampler: Sampler, sigma_p: float, effort: int) -> np.ndarray:
+    """Move the pilot to `sigma_p`; give each batch's mean slope of the log-density."""
+    pilot = sampler.pilot
+    pilot.z[:] *= pilot.scales[SIGMA_P] / sigma_p  # which keeps the cells' scores
+    pilot.scales[SIGMA_P] = sigma_p
+    sampler.tuning.steps[SIGMA_P] = _SPAN * sigma_p
+    nudge = _NUDGE * sigma_p
+    sampler.tune([sweeps * effort for sweeps in _NODE_WINDOWS], nudge)
+    sweeps = _BATCHES * _BATCH_SWEEPS * effort
+    record = sampler.run(pilot, sweeps, thin=sweeps, nudge=nudge)
+    return record.change.reshape(_BATCHES, -1).mean(1) / nudge
+
+
+def _log_ratios(sampler: Sampler, path: _Path, effort: int) -> np.ndarray:
+    """Walk down the path, and give log L(σp) / L(0), by point of the grid and batch."""
+    farthest = path.sigma_p(path.nodes[-1])
+    sampler.pilot.scales[SIGMA_P] = farthest
+    sampler.tune([sweeps * effort for sweeps in _FIRST_WINDOWS], _NUDGE * farthest)
+    slopes = np.zeros((len(path.nodes), _BATCHES))  # in t; by symmetry, 0 at 0
+    with progress("Walking to IIA", len(path.nodes) - 1, "step") as bar:
+        for node in reversed(range(1, len(path.nodes))):
+            t = path.nodes[node]
+            in_sigma_p = _batch_slopes(sampler, path.sigma_p(t), effort)
+            slopes[node] = in_sigma_p * path.unit * np.cosh(t)
+            bar.update()
+    spline = CubicSpline(path.nodes, slopes, bc_type=("natural", "not-a-knot"))
+    return spline.antiderivative()(path.grid)
+
+# %% ../../../nbs/iia/bayes/evidence.ipynb #c258d338
+def _prior_mean(
+    log_ratios: np.ndarray, sigma_p: np.ndarray, prior: float
+) -> BayesFactor:
+    """Average the ratios at `sigma_p` over a half-normal with the scale `prior`.
+
+    The standard error is the jackknife's, over the batches.
+    """
+    widths = np.gradient(sigma_p)
+    widths[0] /= 2  # the trapezoid rule; the far end has no mass
+    log_weight = np.log(widths) + stats.halfnorm.logpdf(sigma_p, scale=prior)
+    mean = log_ratios.mean(1)
+    log10 = logsumexp(mean + log_weight) / np.log(10)
+
+    left_out = (log_ratios.sum(1, keepdims=True) - log_ratios) / (_BATCHES - 1)
+    log_factors = logsumexp(left_out + log_weight[:, None], axis=0)
+    std_error = log_factors.std() * np.sqrt(_BATCHES - 1) / np.log(10)
+
+    index = pd.Index(sigma_p, name="sigma_p")
+    curve = pd.Series(mean / np.log(10), index, name="log10_ratio")
+    return BayesFactor(float(log10), float(std_error), curve.iloc[::_CURVE_EVERY])
+
+# %% ../../../nbs/iia/bayes/evidence.ipynb #3f521a20
+_EFFORTS = (1, 4, 16, 64)  # each halves the standard error
+_ABSOLUTE_ERROR = 0.05
+_RELATIVE_ERROR = 0.02
 
 
 def bayes_factor(
     post: Posterior, *, random_state: int | np.random.Generator | None = None
 ) -> BayesFactor:
-    """The Bayes factor of the additive model against IIA, under the priors of `post`.
+    """Weigh the additive model against IIA, by the probability of the answers.
 
-    It samples until the standard error of log10 is under 0.05, or under 2% of log10.
+    Unlike a p-value, the factor can speak for IIA. It is found by path sampling,
+    until the standard error of its log10 is under 0.05, or under 2% of that log10.
+
+    Parameters
+    ----------
+    post : Posterior
+        The result of `posterior` for the additive model. Its priors are used.
+    random_state : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    BayesFactor
+        How many times as probable the answers are under the additive model.
+
+    Raises
+    ------
+    ValueError
+        If `post` is not a fit of the additive model.
+    ConvergenceError
+        If the longest runs do not reach that precision.
+
+    References
+    ----------
+    Gelman and Meng (1998), on path sampling.
+
+    Examples
+    --------
+    >>> import choicelit as cl
+    >>> survey = cl.iia.simulate_survey(20, sigma_p=0.5, random_state=0)
+    >>> post = cl.iia.posterior(survey, random_state=0)
+    >>> cl.iia.bayes_factor(post, random_state=0).value > 100
+    True
     """
     if not isinstance(post, Posterior) or post.model != "additive":
         raise ValueError(
             "bayes_factor needs the result of posterior(survey, model='additive')."
         )
-    cells, rng = post.layout, np.random.default_rng(random_state)
-    # The slope changes on the scale of the most precise count at first, and in proportion to σp later.
-    unit, seen = cells.count.max() ** -0.5, post.idata.posterior["sigma_p"].to_numpy()
-    end = np.arcsinh((seen.max() + seen.std()) / unit)
-    nodes, grid = (
-        np.linspace(0, end, max(13, int(end / 0.25))),
-        np.linspace(0, end, 4001),
-    )
-    sigma_p = unit * np.sinh(grid)
-    weight = np.log(np.gradient(sigma_p) * np.r_[0.5, np.ones(len(grid) - 1)])
-    weight += stats.halfnorm.logpdf(sigma_p, scale=cells.priors[1])
-    sampler = Sampler(cells, cells.perturbed, cells.priors, rng)
-    for effort in (1, 4, 16, 64):
-        sampler.state.scales[1] = unit * np.sinh(end)
-        sampler.tune((30 * effort, 60 * effort), 1e-6 * sampler.state.scales[1])
-        slopes = np.zeros((len(nodes), _BATCHES))  # by symmetry, it is 0 at 0
-        with progress("Walking to IIA", len(nodes) - 1, "step") as bar:
-            for k in range(len(nodes) - 1, 0, -1):
-                slopes[k] = (
-                    _slopes(sampler, unit * np.sinh(nodes[k]), effort)
-                    * unit
-                    * np.cosh(nodes[k])
-                )
-                bar.update()
-        curves = CubicSpline(
-            nodes, slopes, bc_type=("natural", "not-a-knot")
-        ).antiderivative()(grid)
-        left_out = (curves.sum(1, keepdims=True) - curves) / (
-            _BATCHES - 1
-        )  # the jackknife, over batches
-        error = (
-            logsumexp(left_out + weight[:, None], axis=0).std()
-            * np.sqrt(_BATCHES - 1)
-            / np.log(10)
-        )
-        log10 = logsumexp(curves.mean(1) + weight) / np.log(10)
-        if error <= max(0.05, 0.02 * abs(log10)):
-            curve = pd.Series(
-                curves.mean(1) / np.log(10),
-                pd.Index(sigma_p, name="sigma_p"),
-                name="log10_ratio",
-            )
-            return BayesFactor(float(log10), float(error), curve.iloc[::20])
+    layout = post.layout
+    rng = np.random.default_rng(random_state)
+    sampler = Sampler(layout, layout.perturbed, layout.priors, rng)
+    path = _path(post)
+    sigma_p = path.sigma_p(path.grid)
+    for effort in _EFFORTS:
+        log_ratios = _log_ratios(sampler, path, effort)
+        factor = _prior_mean(log_ratios, sigma_p, layout.priors[SIGMA_P])
+        tolerance = max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(factor.log10))
+        if factor.std_error <= tolerance:
+            return factor
     raise ConvergenceError(
-        f"The Bayes factor did not settle: its log10 is {log10:.2f} ± {error:.2f}."
+        "The Bayes factor did not settle: its log10 is "
+        f"{factor.log10:.2f} ± {factor.std_error:.2f}."
     )
