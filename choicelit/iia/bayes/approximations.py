@@ -76,7 +76,7 @@ def fit_stand_in(graph: Graph, cells: Cells, p: np.ndarray) -> StandIn:
     return StandIn(
         expected=expected,
         expected_total=np.bincount(graph.question, expected),
-        pull=cells.count - expected + expected * eta,
+        pull=cells.counts - expected + expected * eta,
         curvature=np.bincount(graph.item, expected * (1 - p).clip(0)),
     )
 

@@ -101,7 +101,7 @@ def weigh(cells: Cells, state: State) -> float:
             eta = state.score[cells.item[cell]] + sigma_p * state.z[cell]
             state.weight[cell] = math.exp(eta)
             total += state.weight[cell]
-            log_likelihood += cells.count[cell] * eta
+            log_likelihood += cells.counts[cell] * eta
         state.total[question] = total
         log_likelihood -= cells.answers[question] * math.log(total)
     return log_likelihood
@@ -358,7 +358,7 @@ def _unwhiten(
     change = 0.0
     for cell in _options(cells, question):
         z = factor.root[cell] * (proposal.z[cell] + factor.direction[cell] * shift)
-        change += cells.count[cell] * (sigma_p * z - old_sigma_p * state.z[cell])
+        change += cells.counts[cell] * (sigma_p * z - old_sigma_p * state.z[cell])
         change -= (z**2 - state.z[cell] ** 2) / 2
         proposal.z[cell] = z
         proposal.weight[cell] = math.exp(score[cells.item[cell]] + sigma_p * z)

@@ -80,7 +80,7 @@ def _log_likelihood(
             for cell in options:
                 eta = score[cells.item[cell]] + sigma_p * z[cell]
                 total += math.exp(eta)
-                log_likelihood += cells.count[cell] * eta
+                log_likelihood += cells.counts[cell] * eta
             log_likelihood -= cells.answers[question] * math.log(total)
             continue
         highest = -np.inf
@@ -88,7 +88,7 @@ def _log_likelihood(
             highest = max(highest, score[cells.item[cell]])
         integrand[:] = step * _NODE_EVERY
         for cell in options:
-            row = _DENSITY if cells.count[cell] else _DISTRIBUTION
+            row = _DENSITY if cells.counts[cell] else _DISTRIBUTION
             behind = (highest - score[cells.item[cell]]) / step  # in entries
             share = behind - int(behind)
             for node in range(len(integrand)):
@@ -119,7 +119,7 @@ def _redraw_lone_z(
                 z[cell] = rng.standard_normal()
                 weight = math.exp(score[cells.item[cell]] + sigma_p * z[cell])
                 total += weight
-                chosen += cells.count[cell] * weight
+                chosen += cells.counts[cell] * weight
             if rng.random() * total < chosen:
                 break
 

@@ -37,7 +37,7 @@ def _first_state(graph: Graph, cells: Cells) -> State:
     """Give a start with no perturbations. The first sweep fills in its weights."""
     perturbed_answers = np.where(cells.perturbed, cells.answers, 0)
     discount = 1 + perturbed_answers / _MOST_WORTH
-    count = cells.count / discount[graph.question]
+    count = cells.counts / discount[graph.question]
     score = best_scores(graph, count, cells.priors[SIGMA])
     scales = np.zeros(2)
     scales[SIGMA] = score.std() + _START_SIGMA * cells.priors[SIGMA]
@@ -45,16 +45,16 @@ def _first_state(graph: Graph, cells: Cells) -> State:
         scales[SIGMA_P] = _START_SIGMA_P * cells.priors[SIGMA_P]
     return State(
         score=score,
-        z=np.zeros(len(cells.count)),
+        z=np.zeros(len(cells.counts)),
         scales=scales,
-        weight=np.empty(len(cells.count)),
+        weight=np.empty(len(cells.counts)),
         total=np.empty(len(cells.answers)),
     )
 
 
 def _first_tuning(graph: Graph, cells: Cells, score: np.ndarray) -> Tuning:
     """Guess at the proposals, from the counts and the IIA model's `score`."""
-    own_count = np.where(cells.perturbed[graph.question], cells.count, 0)
+    own_count = np.where(cells.perturbed[graph.question], cells.counts, 0)
     own_answers = np.where(cells.perturbed, cells.answers, 0)[graph.question]
     iia_count = _IIA_WORTH * cell_shares(graph, score)
     p = (own_count + iia_count) / (own_answers + _IIA_WORTH)
@@ -143,7 +143,7 @@ class Sampler:
         record = Record.empty(cells, sweeps, thin)
         work = Workspace.empty(cells, state)
         leaping = nudge == 0 and is_ridge(cells)
-        piece = thin * max(1, _WORK // (thin * len(cells.count)))
+        piece = thin * max(1, _WORK // (thin * len(cells.counts)))
         for done in range(0, sweeps, piece):
             length = min(piece, sweeps - done)
             arrays = (cells, self.tuning, state, work, record.part(done, length))

@@ -25,7 +25,7 @@ class Cells(NamedTuple):
     Indices are unsigned, which spares the compiled code a test for negative ones.
     """
 
-    count: np.ndarray  # (cells,) how often the option was chosen
+    counts: np.ndarray  # (cells,) how often the option was chosen
     item: np.ndarray  # (cells,)
     question: np.ndarray  # (cells,)
     question_start: np.ndarray  # (questions + 1,) offsets into the cells
@@ -47,7 +47,7 @@ class Cells(NamedTuple):
         item_block = np.empty(graph.item.max() + 1, dtype=int)
         item_block[graph.item] = np.unique(graph.block, return_inverse=True)[1]
         return cls(
-            count=count,
+            counts=count,
             item=graph.item.astype(np.uint64),
             question=graph.question.astype(np.uint64),
             question_start=_unsigned_offsets(graph.question),
@@ -71,9 +71,9 @@ class State(NamedTuple):
     weight: np.ndarray  # (cells,) exp(η)
     total: np.ndarray  # (questions,) the sum of the weights
 
-    def clone(self) -> Self:
+    def clone(self) -> "State":
         """Give a state that shares no memory with this one."""
-        return self._make(part.copy() for part in self)
+        return State._make(part.copy() for part in self)
 
 
 class Record(NamedTuple):
@@ -94,7 +94,7 @@ class Record(NamedTuple):
             change=np.empty(sweeps),
             thin=thin,
             score=np.empty((rows, len(cells.chosen)), np.float32),
-            p=np.empty((rows, len(cells.count))),
+            p=np.empty((rows, len(cells.counts))),
         )
 
     def part(self, first: int, sweeps: int) -> Self:
@@ -173,8 +173,8 @@ class Factor(NamedTuple):
         """Make room for a factor."""
         return cls(
             sigma_p=np.full(1, np.nan),
-            root=np.zeros(len(cells.count)),
-            direction=np.zeros(len(cells.count)),
+            root=np.zeros(len(cells.counts)),
+            direction=np.zeros(len(cells.counts)),
             alpha=np.zeros(len(cells.answers)),
             beta=np.zeros(len(cells.answers)),
             log_volume=np.zeros(1),
@@ -198,7 +198,7 @@ class Workspace(NamedTuple):
             proposal=state.clone(),
             factor=Factor.empty(cells),
             new_factor=Factor.empty(cells),
-            gradient=np.zeros(len(cells.count)),
-            u=np.zeros(len(cells.count)),
-            new_u=np.zeros(len(cells.count)),
+            gradient=np.zeros(len(cells.counts)),
+            u=np.zeros(len(cells.counts)),
+            new_u=np.zeros(len(cells.counts)),
         )
