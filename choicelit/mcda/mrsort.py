@@ -14,6 +14,7 @@ import numpy as np
 
 from ..errors import DataError, warn
 from .base import Sorter
+from .learning.metaheuristic import run_metaheuristic
 from .learning.model_class import ModelClass
 from .learning.rounding import round_rule
 from .learning.search import search_rule
@@ -302,9 +303,9 @@ class MRSort(RuleLearner):
 
     def _model_class(self, cases: Cases) -> ModelClass:
         """Check the settings, and allow plain weights only."""
-        allowed = (
-            ("accuracy", "auc") if self.method == "metaheuristic" else ("accuracy",)
-        )
+        allowed: tuple[str, ...] = ("accuracy",)
+        if self.method == "metaheuristic":
+            allowed += ("auc",)
         if self.objective not in allowed:
             raise ValueError(
                 f"With method={self.method!r}, objective must be one of {allowed}, "
@@ -319,7 +320,4 @@ class MRSort(RuleLearner):
         """Run the metaheuristic if it is asked for, and otherwise search."""
         if self.method != "metaheuristic":
             return super()._find_rule(model_class, rng)
-        # scipy.stats, which it needs, is slow to import.
-        from choicelit.mcda.learning.metaheuristic import run_metaheuristic
-
         return model_class.to_rule(run_metaheuristic(model_class, self.objective, rng))

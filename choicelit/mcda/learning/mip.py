@@ -322,8 +322,8 @@ def solve_mip(model_class: ModelClass, to_beat: int, time_limit: float) -> MipRe
         raise ConvergenceError(
             f"The mixed-integer solver ended with the status {outcome.status.name!r}."
         )
-    # The bound leaves out the objective's constant, the price of all the vetoes. So it
-    # exceeds the count of cases, and by less than a half.
+    # The bound leaves out the objective's constant, the price of all the vetoes. With
+    # that left out, a rule scores its count of cases plus less than a half.
     bound = min(outcome.bound + _BOUND_TOLERANCE, len(cases.grades))
     most_right = max(to_beat, math.floor(bound))
     if outcome.solved:

@@ -193,9 +193,10 @@ class ModelClass:
         self.fixed_cuts = _read_fixed_cuts(self.cases, self.thresholds)
         self.shares = _read_share_limits(self.cases, self.weights)
         self.blocks = building_blocks(self.n_criteria, self.k)
-        peaked = np.array([each.direction == "peak" for each in self.cases.criteria])
-        self.vetoers = np.flatnonzero(~peaked) if self.veto else np.array([], int)
-        self.conditions = self._lay_out_conditions(peaked)
+        self.vetoers = np.array([], int)
+        if self.veto is not None:
+            self.vetoers = np.flatnonzero(self.cases.monotone)
+        self.conditions = self._lay_out_conditions()
         self.terms = self._lay_out_terms()
         self.bounds = self._lay_out_bounds()
 
@@ -234,16 +235,16 @@ class ModelClass:
         The fit must gain more than the correlation is worth. A direction that was
         declared cannot be reversed, nor can any while a veto is learned.
         """
-        sureness = self.cases.sureness
         if self.has_veto:
             return np.full(self.n_criteria, np.inf)
-        cost = np.minimum(sureness**2 / 4, _MOST_REVERSAL_COST)
-        return np.where(np.isinf(sureness), np.inf, cost)
+        cost = np.minimum(self.cases.sureness**2 / 4, _MOST_REVERSAL_COST)
+        return np.where(self.cases.declared, np.inf, cost)
 
-    def _lay_out_conditions(self, peaked: np.ndarray) -> Conditions:
+    def _lay_out_conditions(self) -> Conditions:
         """Give each criterion a vote, and then each of the `vetoers` a veto."""
         n_criteria = self.n_criteria
         criterion = np.append(np.arange(n_criteria), self.vetoers)
+        peaked = ~self.cases.monotone[criterion]
         vetoes = np.arange(n_criteria, len(criterion))
         side = np.full(len(criterion), VOTE_SIDE)
         side[vetoes] = VETO_SIDE
@@ -257,12 +258,12 @@ class ModelClass:
         low = np.maximum.accumulate(np.where(np.isnan(fixed), -np.inf, fixed))
         caps = np.where(np.isnan(fixed), np.inf, fixed)
         high = np.minimum.accumulate(caps[::-1])[::-1].copy()
-        low[self.n_boundaries :, ~peaked[criterion]] = np.inf  # no value is too high
+        low[self.n_boundaries :, ~peaked] = np.inf  # no value is too high
         return Conditions(
             criterion=criterion,
             side=side,
             partner=partner,
-            peaked=peaked[criterion],
+            peaked=peaked,
             reversal_cost=self._reversal_costs()[criterion],
             low=low,
             high=high,

@@ -65,11 +65,8 @@ def _move_weights(
     training: TrainingSet, rule: CandidateRule, passed: np.ndarray, ridge: float
 ) -> float:
     """Take a weight step in place, and give the penalised loss."""
-    model_class = training.model_class
-    # The loss grows with the cases, so the penalty for breaking a bound must too.
-    bounds = model_class.bounds * np.sqrt(len(training.cases.grades))
-    coalitions = training.coalitions(passed)
-    problem = WeightProblem(coalitions, model_class.terms, bounds, ridge)
+    terms = training.model_class.terms
+    problem = WeightProblem(training.coalitions(passed), terms, training.bounds, ridge)
     n_refits = 1 if ridge == RIDGE else _MOST_REFITS
     loss = np.inf
     for _ in range(n_refits):

@@ -24,6 +24,7 @@ from choicelit.mcda.learning.layout import (
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #b889f78f
 _kernel = njit(cache=True, error_model="numpy", fastmath={"nsz", "contract", "reassoc"})
+_inlined = njit(inline="always")  # becomes part of its caller, with that one's options
 _ordered_kernel = njit(cache=True, fastmath={"nsz"})  # its sums keep their order
 
 _FLAT_BEYOND = 24.0  # the margin from which the loss is as good as constant
@@ -113,7 +114,7 @@ def side_margins(
     return margins
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #a1314346
-@_kernel
+@_inlined
 def _loss_table(noise: float) -> np.ndarray:
     """Tabulate the loss of a case that belongs above a boundary, by its margin."""
     table = np.empty(int(2 * _FLAT_BEYOND / _TABLE_STEP) + 2)
@@ -123,7 +124,7 @@ def _loss_table(noise: float) -> np.ndarray:
     return table
 
 
-@njit(inline="always")
+@_inlined
 def _look_up(table: np.ndarray, margin: float) -> float:
     """Interpolate the loss. Unsigned indices spare numba's test for negative ones."""
     clipped = min(max(margin, -_FLAT_BEYOND), _FLAT_BEYOND)
@@ -134,7 +135,7 @@ def _look_up(table: np.ndarray, margin: float) -> float:
     return table[k] + (place - whole) * rise
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #193feb07
-@njit(inline="always")
+@_inlined
 def _true_sides(grades: np.ndarray, n_boundaries: int) -> np.ndarray:
     """Give each decision 1 if its case belongs above the boundary, and -1 if below."""
     n_cases = len(grades)
@@ -145,7 +146,7 @@ def _true_sides(grades: np.ndarray, n_boundaries: int) -> np.ndarray:
     return truth
 
 
-@njit(inline="always")
+@_inlined
 def _least_stake(side: np.ndarray, parameters: np.ndarray, n_criteria: int) -> float:
     """Give `_LEAST_SHARE` of the votes' total weight for each criterion."""
     stake = 0.0
@@ -155,7 +156,7 @@ def _least_stake(side: np.ndarray, parameters: np.ndarray, n_criteria: int) -> f
     return stake
 
 
-@_kernel
+@_inlined
 def _stakes(
     condition: int, votes: np.ndarray, terms: WeightedTerms, parameters: np.ndarray
 ) -> np.ndarray:
@@ -174,7 +175,7 @@ def _stakes(
     return stake
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #ddab6a77
-@_kernel
+@_inlined
 def _price_failing(
     margin: np.ndarray,
     other_margin: np.ndarray,
@@ -196,7 +197,7 @@ def _price_failing(
         cost[i] = loss_if_failed - loss_if_passed
 
 
-@_kernel
+@_inlined
 def _price_in_errors(
     margin: np.ndarray,
     other_margin: np.ndarray,
@@ -213,7 +214,7 @@ def _price_in_errors(
         cost[i] = cost[i] / (_TIE_BREAK_DIVISOR * n_cases) + errors
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #a33fa97e
-@njit(inline="always")
+@_inlined
 def _extend_by_cut(
     cost: np.ndarray,
     ranked: np.ndarray,
@@ -289,7 +290,7 @@ def _best_cuts(
     return cuts, least[n_cuts, n_cases]
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #fb12b26b
-@njit(inline="always")
+@_inlined
 def _cut_limits(
     condition: int, conditions: Conditions, cuts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -309,7 +310,7 @@ def _cut_limits(
     return low, high
 
 
-@_kernel
+@_inlined
 def _place_condition(
     condition: int,
     cases: SortedCases,
@@ -342,7 +343,7 @@ def _place_condition(
                 cuts[h, condition] = found[h]
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #c531cb85
-@njit(inline="always")
+@_inlined
 def _mirror_for_upper_cuts(costs: np.ndarray) -> None:
     """Fill the second half of the rows of `costs` from the first."""
     n_cuts, n_cases = costs.shape

@@ -34,6 +34,9 @@ class TrainingSet:
         The random numbers by which `count_coalitions` tells coalitions apart.
     share_below : ndarray of shape (boundaries,)
         The share of the cases that belong below each boundary.
+    bounds : ndarray of shape (bounds, parameters)
+        The model class's bounds, scaled so that their penalty grows with the cases,
+        as the loss does.
     """
 
     def __init__(
@@ -50,6 +53,7 @@ class TrainingSet:
         self.cases = SortedCases(values, np.argsort(values, axis=1), grades)
         self.salt = rng.integers(2**63, size=len(model_class.conditions.criterion))
         self.share_below = counts.cumsum()[:-1] / len(grades)
+        self.bounds = model_class.bounds * np.sqrt(len(grades))
 
     def votes(self, rule: CandidateRule) -> np.ndarray:
         """Give 1 where a case passes, of shape (conditions, boundaries, cases)."""

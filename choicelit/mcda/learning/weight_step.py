@@ -25,6 +25,7 @@ from choicelit.mcda.learning.layout import (
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #4d066021
 # Sums may be reordered, but infinities and NaN keep their meaning.
 _kernel = njit(cache=True, error_model="numpy", fastmath={"nsz", "contract", "reassoc"})
+_inlined = njit(inline="always")  # becomes part of its caller, with that one's options
 
 _EMPTY = -1  # a place in the hash table
 _MOST_BITS = (
@@ -47,7 +48,7 @@ _LEAST_NOISE = 1e-3  # keeps every logarithm finite
 _MOST_NOISE = 0.3  # nearer one half, the labels would say nothing
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #07921a95
-@njit(inline="always")
+@_inlined
 def _hash_keys(votes: np.ndarray, salt: np.ndarray) -> np.ndarray:
     """Give the key of each column of `votes`, which has a row for each condition."""
     keys = np.zeros(votes.shape[1], np.int64)
@@ -59,7 +60,7 @@ def _hash_keys(votes: np.ndarray, salt: np.ndarray) -> np.ndarray:
     return keys
 
 
-@njit(inline="always")
+@_inlined
 def _design_matrix(
     votes: np.ndarray, examples: np.ndarray, terms: WeightedTerms
 ) -> np.ndarray:
@@ -141,7 +142,7 @@ class WeightProblem(NamedTuple):
     strength: float
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #08ac93f2
-@njit(inline="always")
+@_inlined
 def _logistic(margin: float) -> float:
     """Give the probability of clearing one side."""
     return 1 / (1 + math.exp(min(-margin, _LARGEST_EXPONENT)))
@@ -193,7 +194,7 @@ def _penalised_loss(
     return loss
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #d926b30d
-@_kernel
+@_inlined
 def _margin_derivatives(
     problem: WeightProblem, noise: float, clears: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -229,7 +230,7 @@ def _margin_derivatives(
     return slopes, informative[:n_kept], roots
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #ae343ebe
-@_kernel
+@_inlined
 def _gradient(
     problem: WeightProblem, parameters: np.ndarray, slopes: np.ndarray
 ) -> np.ndarray:
@@ -250,7 +251,7 @@ def _gradient(
     return gradient
 
 
-@njit(inline="always")
+@_inlined
 def _active_set(
     terms: WeightedTerms, parameters: np.ndarray, gradient: np.ndarray
 ) -> np.ndarray:
@@ -269,7 +270,7 @@ def _active_set(
     return active[:n_active]
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #27a8f98a
-@_kernel
+@_inlined
 def _information_matrix(
     problem: WeightProblem,
     parameters: np.ndarray,
@@ -296,7 +297,7 @@ def _information_matrix(
     return hessian
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #023adc09
-@_kernel
+@_inlined
 def _minimise_quadratic(
     parameters: np.ndarray,
     active: np.ndarray,
@@ -327,7 +328,7 @@ def _minimise_quadratic(
     return goal
 
 
-@njit(inline="always")
+@_inlined
 def _scoring_goal(
     problem: WeightProblem, parameters: np.ndarray, noise: float, clears: np.ndarray
 ) -> np.ndarray:
@@ -340,7 +341,7 @@ def _scoring_goal(
     return _minimise_quadratic(parameters, active, gradient, hessian, tolerance)
 
 # %% ../../../nbs/mcda/learning/weight_step.ipynb #1e995657
-@njit(inline="always")
+@_inlined
 def _expected_noise(coalitions: Coalitions, noise: float, clears: np.ndarray) -> float:
     """Give the posterior share of wrong labels, kept within its limits."""
     _, below, above = coalitions
