@@ -22,9 +22,7 @@ from .training_set import TrainingSet, kick, starting_rule
 from .weight_step import WeightProblem, optimise_weights
 
 # %% ../../../nbs/mcda/learning/search.ipynb #06027f2d
-RIDGE = (
-    0.03  # the usual strength of the penalty on weights, which keeps the loss smooth
-)
+RIDGE = 0.03  # the usual strength of the penalty on weights; it keeps the loss smooth
 
 _MOST_ROUNDS = 30  # of the two steps
 _STALLED = 1e-3  # a round's gain, as a share of the loss, at which a descent ends
@@ -155,9 +153,7 @@ def explore(
 
 # %% ../../../nbs/mcda/learning/search.ipynb #d9a09bb5
 _WEAKER_RIDGES = RIDGE * 0.1 ** np.arange(4)
-_WEIGHT_GROWTH = (
-    2  # at each weaker ridge: the loss is too flat for them to grow unaided
-)
+_WEIGHT_GROWTH = 2  # at each ridge: the loss is too flat for weights to grow unaided
 _MAJORITY_SHARES = (0.35, 0.5, 0.65, 0.8, 0.999)
 
 # A gain of less than this share of the errors, and of fewer cases than this for each

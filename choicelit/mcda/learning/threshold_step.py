@@ -36,7 +36,7 @@ _LEAST_SHARE = 0.05
 
 VETO_PRICE = 1.5  # in loss, for each veto threshold in use
 _VETO_PRICE_IN_ERRORS = 0.5  # so that a veto threshold must mend at least one case
-_TIE_BREAK_DIVISOR = 100  # times the cases: the loss over this never outweighs an error
+_TIE_BREAK_DIVISOR = 100  # times the cases, so that the loss is slight beside an error
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #f393ddd9
 @_kernel
@@ -287,7 +287,7 @@ def _best_cuts(
         while rank and least[h + 1, rank - 1] == least[h + 1, rank]:
             rank -= 1
         cuts[h] = min(value[rank], high[h])
-    return cuts, least[n_cuts, n_cases]
+    return cuts, float(least[n_cuts, n_cases])
 
 # %% ../../../nbs/mcda/learning/threshold_step.ipynb #fb12b26b
 @_inlined

@@ -28,9 +28,7 @@ _kernel = njit(cache=True, error_model="numpy", fastmath={"nsz", "contract", "re
 _inlined = njit(inline="always")  # becomes part of its caller, with that one's options
 
 _EMPTY = -1  # a place in the hash table
-_MOST_BITS = (
-    40  # two to this power exceeds any number of decisions, and cannot overflow
-)
+_MOST_BITS = 40  # 2 ** 40 exceeds any number of decisions, and cannot overflow
 _LARGEST_EXPONENT = 500.0  # short of overflow in `exp`
 
 _SCORING_STEPS = 3  # more are wasted, since the thresholds are about to move

@@ -70,10 +70,8 @@ def _edges(rule: RuleCore, boundary: int, j: int) -> list[_Edge]:
         cut = _Edge(rule.cuts[at], rule.thresholds[at], good_above=True, good_at=True)
         edges.append(cut)
         if rule.ceilings is not None:
-            top = _Edge(
-                rule.tops[at], rule.ceilings[at], good_above=False, good_at=True
-            )
-            edges.append(top)
+            ceiling = rule.ceilings[at]
+            edges.append(_Edge(rule.tops[at], ceiling, good_above=False, good_at=True))
     if rule.veto is not None:
         written = rule.veto.thresholds[at]
         edges.append(_Edge(rule.floors[at], written, good_above=True, good_at=False))
