@@ -93,7 +93,7 @@ class Result:
         def describe_printably(self: "Result") -> str:
             return printable(describe(self))
 
-        cls.describe = describe_printably  # type: ignore[method-assign,assignment]
+        cls.describe = describe_printably  # type: ignore[method-assign]
 
     def describe(self) -> str:
         """Give the result in words."""
