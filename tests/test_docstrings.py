@@ -14,7 +14,16 @@ import pytest
 import choicelit as cl
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = [cl, cl.datasets, cl.choice, cl.iia, cl.mcda, cl.theory, cl.experiments]
+PACKAGES = [
+    cl,
+    cl.data,
+    cl.datasets,
+    cl.choice,
+    cl.iia,
+    cl.mcda,
+    cl.theory,
+    cl.experiments,
+]
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 ENTRY = re.compile(r"^(\S.*?)(?: : .*)?\n {4}\S", re.MULTILINE)
 

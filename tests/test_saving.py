@@ -10,9 +10,10 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 
 import choicelit as cl
-from choicelit.saving import _KINDS
+from choicelit.saving import _KINDS, FORMAT_VERSION
 
 STORED = Path(__file__).parent / "saved_models"
+NEWEST = sorted((STORED / f"v{FORMAT_VERSION}").glob("*.json"))
 
 
 def round_trip(model, tmp_path):
@@ -143,10 +144,45 @@ def test_bad_files_say_what_is_wrong(tmp_path, damage, said):
         cl.load(tmp_path / "m.json")
 
 
-def test_every_kind_of_model_has_a_stored_file():
-    assert {
-        json.loads(path.read_text())["kind"] for path in STORED.glob("v*/*.json")
-    } == set(_KINDS)
+@pytest.mark.parametrize("version", [1, FORMAT_VERSION])
+def test_every_kind_of_model_has_a_stored_file(version):
+    paths = STORED.glob(f"v{version}/*.json")
+    assert {json.loads(path.read_text())["kind"] for path in paths} == set(_KINDS)
+
+
+def layout(part):
+    """A file's field names, text and whole numbers, without its real numbers."""
+    if isinstance(part, dict):
+        return {key: layout(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return [layout(value) for value in part]
+    return float if isinstance(part, float) else part
+
+
+@pytest.mark.parametrize("path", NEWEST, ids=lambda path: path.stem)
+def test_the_saved_fields_change_only_with_the_version(path, tmp_path):
+    cl.load(path).save(tmp_path / "m.json")
+    written = json.loads((tmp_path / "m.json").read_text())
+    assert layout(written["state"]) == layout(json.loads(path.read_text())["state"])
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(STORED.glob("v[12]/*.json")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_an_old_file_is_saved_again_in_the_present_format(path, tmp_path):
+    old = cl.load(path)
+    old.save(tmp_path / "m.json")
+    assert json.loads((tmp_path / "m.json").read_text())["version"] == FORMAT_VERSION
+    again = cl.load(tmp_path / "m.json")
+    if hasattr(old, "categories") or path.stem == "uta":
+        cars = cl.datasets.load("auto_mpg").X[::10]
+        cars = cars.assign(small=cars["cylinders"] <= 4)
+        assert again.explain(cars).equals(old.explain(cars))
+    else:
+        trips = cl.datasets.load("modecanada").take(range(100, 115))
+        assert again.predict_proba(trips).equals(old.predict_proba(trips))
 
 
 def test_loading_a_pickle_runs_nothing(tmp_path):
@@ -181,7 +217,9 @@ def numbers_in(part):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("damage", [None, 10**9])
 @pytest.mark.parametrize(
-    "path", sorted(STORED.glob("v1/*.json")), ids=lambda path: path.stem
+    "path",
+    [*sorted(STORED.glob("v1/*.json")), *NEWEST],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_a_damaged_number_is_refused_or_harmless(path, damage, tmp_path):
     document = json.loads(path.read_text())
