@@ -27,31 +27,63 @@ website:
       - { href: guide/sorting.ipynb, text: "How to learn a rule" }
       - { href: experiments/reproduction.ipynb, text: "How to reproduce the results" }
       - section: Data
-        contents: data/*.ipynb
+        contents:
+          - auto: data/*.ipynb
+          - section: Reading files
+            contents: data/read/*.ipynb
+          - section: Layouts
+            contents: data/layouts/*.ipynb
+          - section: Catalog
+            contents: data/catalog/*.ipynb
       - section: Choice models
-        contents: choice/*.ipynb
+        contents:
+          - auto: choice/*.ipynb
+          - section: Logits
+            contents: choice/logit/*.ipynb
+          - section: Networks
+            contents: choice/neural/*.ipynb
+          - section: Evaluation
+            contents: choice/evaluation/*.ipynb
+          - section: Markets
+            contents: choice/markets/*.ipynb
       - section: Theory
         contents: theory/*.ipynb
       - section: IIA
-        contents: iia/*.ipynb
+        contents:
+          - auto: iia/*.ipynb
+          - section: The exact test
+            contents: iia/exact/*.ipynb
+          - section: Repeated answers
+            contents: iia/people/*.ipynb
+          - section: The posterior
+            contents: iia/bayes/*.ipynb
+          - section: Diagnostics
+            contents: iia/diagnostics/*.ipynb
       - section: Sorting
-        contents: mcda/*.ipynb
+        contents:
+          - auto: mcda/*.ipynb
+          - section: Reading cases
+            contents: mcda/read/*.ipynb
+          - section: Rules
+            contents: mcda/rules/*.ipynb
+          - section: Learning a rule
+            contents: mcda/learning/*.ipynb
+          - section: Value functions
+            contents: mcda/value/*.ipynb
       - section: Experiments
         contents:
           - experiments/runner.ipynb
-          - experiments/choice.ipynb
-          - experiments/iia.ipynb
-          - experiments/mcda.ipynb
-          - experiments/peers.ipynb
           - experiments/records.ipynb
           - experiments/tables.ipynb
-          - experiments/figures.ipynb
           - experiments/estimates.ipynb
-          - experiments/choice_claims.ipynb
-          - experiments/iia_claims.ipynb
-          - experiments/mcda_claims.ipynb
+          - section: Studies
+            contents: experiments/studies/*.ipynb
+          - section: Figures
+            contents: experiments/figures/*.ipynb
+          - section: Verdicts
+            contents: experiments/verdicts/*.ipynb
       - section: Shared parts
-        contents: [saving.ipynb, errors.ipynb, display.ipynb, threads.ipynb, demo.ipynb, cli.ipynb, lazy.ipynb, apidoc.ipynb]
+        contents: [ragged.ipynb, saving.ipynb, errors.ipynb, display.ipynb, threads.ipynb, demo.ipynb, cli.ipynb, lazy.ipynb, apidoc.ipynb]
       - guide/limits.ipynb
       - guide/benchmarks.ipynb
       - guide/ledger.ipynb

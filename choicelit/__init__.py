@@ -1,4 +1,4 @@
-"""How people choose: neural choice prediction, tests of IIA and multiple-criteria sorting."""
+"""How people choose: choice prediction, tests of IIA and multiple-criteria sorting."""
 
 __version__ = "0.1.0"
 

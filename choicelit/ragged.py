@@ -116,7 +116,9 @@ def softmax(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     array([0.25, 0.75, 0.25, 0.25, 0.5 ])
     """
     weights = np.exp(_below_maximum(scores, offsets))
-    return weights / to_rows(sum_by_set(weights, offsets), offsets)
+    set_of_row = to_rows(np.arange(len(offsets) - 1), offsets)
+    totals = np.bincount(set_of_row, weights)
+    return weights / totals[set_of_row]
 
 
 def log_softmax(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:

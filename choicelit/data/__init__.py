@@ -6,6 +6,7 @@ from choicelit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from choicelit.data import datasets as datasets
+    from choicelit.data.catalog.recipes import GradedCases as GradedCases
     from choicelit.data.choices import Choices as Choices
     from choicelit.data.read.tables import read_table as read_table
     from choicelit.data.survey import Survey as Survey
