@@ -179,7 +179,7 @@ class _Likelihood:
 
 # %% ../../nbs/iia/luce.ipynb #04c0de24
 _NEWTON_STEPS = 200
-_HALVINGS = 30  # of one step
+_HALVINGS = 30  # the most times that one step is halved
 _LONGEST_STEP = 3  # of any score; further out, the quadratic model is no guide
 _TOLERANCE = 1e-10  # of each item's expected total, relative to its real one
 _RIDGE = 1e-12  # pins each piece's level, which the likelihood leaves free

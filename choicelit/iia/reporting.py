@@ -27,9 +27,10 @@ from ..display import Result
 from ..errors import ConvergenceError, ignoring, warn, without_data_warnings
 from .bayes.evidence import BayesFactor, bayes_factor
 from .bayes.inference import Posterior, is_discounted, posterior
-from .checks import POOLED_DRAWS, goodness_of_fit
+from .checks import goodness_of_fit
 from .diagnostics.confounds import Robustness, robustness
 from .diagnostics.participants import Homogeneity, homogeneity
+from .exact.pooling import POOLED_DRAWS
 from choicelit.iia.plots import (
     plot_block,
     plot_p_values,
@@ -44,7 +45,7 @@ class _Plot(NamedTuple):
     """A figure that is drawn only if the report is shown as HTML."""
 
     caption: str
-    draw: Callable  # given `ax`
+    draw: Callable  # called as draw(ax=...)
 
     def to_html(self) -> str:
         """Draw the figure, and embed it as an SVG image."""
@@ -135,14 +136,14 @@ def _effect_section(
         f"to {sigma_p['high']:.2f}), while the items' scores differ with "
         f"σ = {sigma['mean']:.2f} ({sigma['low']:.2f} to {sigma['high']:.2f})."
     )
-    meaning = _meaning(test, sigma_p["mean"])
+    meaning = _how_to_read(test, sigma_p["mean"])
     plot = _Plot(
         "The posterior of σp, with its 95% interval.", partial(plot_posterior, post)
     )
     return _Section(title, f"{estimates} {meaning}\n{evidence}", plots=(plot,))
 
 
-def _meaning(test: GoodnessOfFit, sigma_p: float) -> str:
+def _how_to_read(test: GoodnessOfFit, sigma_p: float) -> str:
     """Say how to read an estimate of σp, given the test's verdict."""
     if not test.rejected:
         return (
@@ -274,7 +275,7 @@ class Report(Result):
     survey : Survey
         The answers.
     seed : int
-        The `random_state` that gives this report again.
+        The `random_state` that reproduces this report.
     test : GoodnessOfFit
         The test of IIA.
     posterior : Posterior or None

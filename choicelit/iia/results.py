@@ -15,7 +15,7 @@ import pandas as pd
 from ..display import Result, p_text
 
 # %% ../../nbs/iia/results.ipynb #bd175a19
-_LEVEL = 0.05  # of every verdict
+_LEVEL = 0.05  # the significance level of every verdict
 _LEAST_SHOWN_P = 1e-12  # the slots' p-value is asymptotic, and means little below this
 
 
@@ -159,7 +159,9 @@ class GoodnessOfFit(Result):
     p_value : float
         Of the survey as a whole. NaN if it is not `testable`.
     p_floor : float
-        The least p-value that the `draws` could give; 0 for the asymptotic test.
+        The least p-value that the draws could give; 0 for the asymptotic test. If the
+        survey lies beyond all that the exact test drew, this equals `p_value`, which
+        is then only an upper bound.
     blocks : DataFrame
         Each block's `responses`, `statistic`, `df`, `p_value` and `p_adjusted`. The
         last allows for the number of blocks: by the largest statistic of each flip, by
@@ -175,18 +177,19 @@ class GoodnessOfFit(Result):
     reason : str
         Why the survey is not `testable`, and what would help. Empty if it is.
     draws : int
-        The number of sign flips, or in the exact test of tables for each block. It is
-        0 for the asymptotic test.
+        The number of sign flips, or of tables for each block in the exact test's first
+        round. It is 0 for the asymptotic test.
     people : int
         How many were compared; 0 if the answers or trials were taken as independent.
     design : {"choice", "pairs", "odd_one_out", "ranking"}
         The kind of question, which decides what a rejection means.
     slots : SlotBias or None
-        The bias for a place on the screen. None if the order shown is not known, or
-        if each item always has the same slot.
+        The bias for a place on the screen. None if the order shown is not known, if
+        each item always has the same slot, or if a block links over 4,000 items.
     within : GoodnessOfFit or None
         The test of whether each person obeys IIA with scores of her own. It comes
-        with the population test, if the design allows one.
+        with the population test, if the design allows one. Its `statistic` and `df`
+        are the population's.
     caveat : str
         What else the verdict rests on, if anything.
 

@@ -111,7 +111,7 @@ class Power(Result):
 # %% ../../nbs/iia/sample_size.ipynb #59dec7b1
 @dataclass(frozen=True)
 class _Study:
-    """A survey to simulate and test. The fields are the arguments of `power`."""
+    """A survey to simulate and test. Each field is an argument of `power`."""
 
     targets: int
     answers: int
@@ -267,7 +267,7 @@ def _sized_for_goal(
                 "Raise the other number too."
             )
         cannot_shrink = size == 1 and factor < 1
-        trusted = 0.5 < factor < 2 or cannot_shrink
+        trusted = 0.5 < factor < 2 or cannot_shrink  # the rule holds only nearby
         size = min(math.ceil(size * factor), limit)
         if trusted:
             if near_goal:  # this guess had all the runs behind it
@@ -276,7 +276,7 @@ def _sized_for_goal(
     return study.resized(dimension, size)
 
 # %% ../../nbs/iia/sample_size.ipynb #cc134d69
-def _check_test(alpha: float, goal: float, runs: int) -> None:
+def _check_settings(alpha: float, goal: float, runs: int) -> None:
     """Refuse a level, a goal or a number of runs that cannot be simulated."""
     if not 0.001 <= alpha < goal < 1 or runs < 1:
         raise ValueError(
@@ -360,7 +360,8 @@ def power(
     Raises
     ------
     DataError
-        If the design is not testable, or no size within the limits reaches the goal.
+        If the design is not testable, no size within the limits reaches the goal, or
+        a study with `repeats` has over 200,000 answers.
 
     Examples
     --------
@@ -372,7 +373,7 @@ def power(
     True
     """
     require_testable_design(design)
-    _check_test(alpha, goal, runs)
+    _check_settings(alpha, goal, runs)
     first_guess = 50 if repeats is None else 4
     study = _Study(
         targets=first_guess if targets is None else targets,

@@ -64,7 +64,7 @@ def best_scores(
     return unit * found.x
 
 # %% ../../../nbs/iia/bayes/approximations.ipynb #23cfcf1c
-_LEAST_SHARE = 1e-30
+_LEAST_SHARE = 1e-30  # keeps a logarithm finite
 _LEAST_ANSWERS = 1e-6  # so that the moves can divide by an unanswered question's total
 
 

@@ -17,7 +17,7 @@ from ...data.survey import Survey
 from ..luce import Graph
 
 # %% ../../../nbs/iia/bayes/arrays.ipynb #9c000036
-PRIORS = (2.0, 1.0)  # the paper's
+PRIORS = (2.0, 1.0)  # the paper's half-normal scales: of σ, and of σp or σm
 
 
 def _is_widest(graph: Graph) -> np.ndarray:

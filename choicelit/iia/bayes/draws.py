@@ -42,8 +42,8 @@ LEAST_ESS = 400
 _MOST_R_HAT = 1.01
 _MOST_CELL_R_HAT = 1.1  # looser, since it is the worst of many, each from few draws
 CELL_DRAWS = 100  # of each chain, that the cells are judged by
-_TAILS = (0.05, 0.95)
-_INTERVAL = 0.95
+_TAILS = (0.05, 0.95)  # the quantiles of the tail effective sample size
+_INTERVAL = 0.95  # the mass of the highest-density interval
 _LEAST_SHARE = 1e-30  # keeps a logarithm finite
 _LEAST_VARIANCE = 1e-10  # for a cell whose probability never changes
 

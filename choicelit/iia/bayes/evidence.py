@@ -102,7 +102,7 @@ class BayesFactor(Result):
         return pd.DataFrame()
 
 # %% ../../../nbs/iia/bayes/evidence.ipynb #9381fd62
-_NODE_SPACING = 0.25
+_NODE_SPACING = 0.25  # in t
 _FEWEST_NODES = 13
 _GRID_POINTS = 4001
 _CURVE_EVERY = 20  # points of the grid, in the curve that is returned
@@ -190,6 +190,7 @@ def _prior_mean(
 
 # %% ../../../nbs/iia/bayes/evidence.ipynb #3f521a20
 _EFFORTS = (1, 4, 16, 64)  # each halves the standard error
+# The standard error of log10 must be within the larger of these two.
 _ABSOLUTE_ERROR = 0.05
 _RELATIVE_ERROR = 0.02
 

@@ -143,16 +143,16 @@ def _choose_engine(model: str | Callable[[Layout], Any], engine: str) -> str:
     return engine
 
 
-_MOST_KEPT = 32_000_000  # probabilities, which take 128 MB
+_MOST_PROBABILITIES = 32_000_000  # kept over all the draws; they take 128 MB
 
 
 def _thinning(layout: Layout, draws: int) -> int:
-    """Give the number of draws to each one that keeps its scores and probabilities."""
-    affordable = _MOST_KEPT // (CHAINS * len(layout.count))
+    """Give `thin`: only every `thin`-th draw keeps its scores and probabilities."""
+    affordable = _MOST_PROBABILITIES // (CHAINS * len(layout.count))
     return draws // int(np.clip(affordable, CELL_DRAWS, draws))
 
 # %% ../../../nbs/iia/bayes/inference.ipynb #bf69288c
-_MOST_EFFORT = {"blocks": 256, "pymc": 8}  # steps to a draw
+_MOST_EFFORT = {"blocks": 256, "pymc": 8}  # the sampler's steps for each kept draw
 _EFFORT_GROWTH = (2, 8)  # the least and the most, from one try to the next
 
 

@@ -31,7 +31,7 @@ SIGMA = 0
 SIGMA_P = 1
 
 _TARGET_ACCEPTANCE = 0.44  # the best rate for a random walk in one dimension
-_ADAPTATION_RATE = 0.4
+_ADAPTATION_RATE = 0.4  # how fast a step's logarithm changes while tuning
 _TINY = 1e-200  # to save logarithms, factors are multiplied up until they near this
 
 # These flags let sums be reordered, but keep NaN, so that an overflow is rejected.

@@ -171,7 +171,8 @@ def posterior_predictive_check(
     statistic : callable, default Pearson's X² in each block
         `statistic(survey, p)` is given a `Survey` and the probability of each of its
         counts. It returns one number, or one for each block; those are added up for
-        the whole survey. Large values count against the model.
+        the whole survey. Large values count against the model. The survey is
+        `post.survey`, which has only counts if `posterior` had to correct them.
     random_state : int or Generator, optional
         The seed.
 

@@ -27,10 +27,10 @@ from ..luce import Graph
 from ...threads import check_cancelled, thread_map
 
 # %% ../../../nbs/iia/bayes/sampler.ipynb #0b827a02
-_MOST_WORTH = 100  # answers, for a perturbed question however many it has
+_MOST_WORTH = 100  # a perturbed question counts as fewer answers than this
 _START_SIGMA = 0.1  # of the prior's scale, added so that σ never starts at 0
 _START_SIGMA_P = 0.3  # of the prior's scale
-_IIA_WORTH = 20  # answers, for IIA's shares in the first guess at a question's own
+_IIA_WORTH = 20  # IIA's shares count as so many answers in a question's first guess
 
 
 def _first_state(graph: Graph, cells: Cells) -> State:
@@ -72,7 +72,8 @@ def _first_tuning(graph: Graph, cells: Cells, score: np.ndarray) -> Tuning:
 _WINDOWS = (30, 40, 90)  # of tuning; the approximations are refitted after each
 _BURN_IN = 50
 _SETTLING = 20  # the part of the burn-in that is not used to aim the jumps
-_SCATTER = np.exp([(0.2, -0.4), (-0.2, 0.4), (0.2, 0.4), (-0.2, -0.4)])  # σ and σp
+# Each chain starts from the pilot's σ and σp, times one row of these factors.
+_SCATTER = np.exp([(0.2, -0.4), (-0.2, 0.4), (0.2, 0.4), (-0.2, -0.4)])
 START_SWEEPS = sum(_WINDOWS) + len(_SCATTER) * _BURN_IN
 
 _STAND_IN_DRAWS = 25  # of a window; the stand-in is fitted at their mean
@@ -80,9 +81,9 @@ _JUMP_WIDTH = 1.1  # standard deviations of σp; too narrow is worse than too wi
 _PINNED = 2  # the answers' precision for a z, against the prior's 1
 _PINNED_QUANTILE = 0.9  # the moves that hold η fixed pay if a tenth of items are pinned
 _LEAP_EVERY = 2  # sweeps
-_WORK = 2_000_000  # cells times sweeps in one compiled call, so that Ctrl-C is heard
+_WORK_PER_CALL = 2_000_000  # cells times sweeps; few enough that Ctrl-C is heard
 
-Tick = Callable[[int], object]
+Tick = Callable[[int], object]  # advances a progress bar by so many sweeps
 
 # %% ../../../nbs/iia/bayes/sampler.ipynb #f2faed88
 class Sampler:
@@ -143,9 +144,9 @@ class Sampler:
         record = Record.empty(cells, sweeps, thin)
         work = Workspace.empty(cells, state)
         leaping = nudge == 0 and is_ridge(cells)
-        piece = thin * max(1, _WORK // (thin * len(cells.counts)))
-        for done in range(0, sweeps, piece):
-            length = min(piece, sweeps - done)
+        sweeps_per_call = thin * max(1, _WORK_PER_CALL // (thin * len(cells.counts)))
+        for done in range(0, sweeps, sweeps_per_call):
+            length = min(sweeps_per_call, sweeps - done)
             arrays = (cells, self.tuning, state, work, record.part(done, length))
             if leaping:
                 for first in range(0, length, _LEAP_EVERY):

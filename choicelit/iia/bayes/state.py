@@ -15,12 +15,12 @@ from ..luce import Graph
 
 # %% ../../../nbs/iia/bayes/state.ipynb #9afe55fc
 def _unsigned_offsets(codes: np.ndarray) -> np.ndarray:
-    """Give the first place of each code once they are sorted, and then their number."""
+    """Give where each code would begin if they were sorted, and then `len(codes)`."""
     return ragged.offsets_of(np.bincount(codes)).astype(np.uint64)
 
 
 class Cells(NamedTuple):
-    """A survey and its priors, with cells in order of question and items of block.
+    """A survey and its priors. Cells are sorted by question, and items by block.
 
     Indices are unsigned, which spares the compiled code a test for negative ones.
     """
@@ -187,7 +187,7 @@ class Workspace(NamedTuple):
     proposal: State  # its `scales` are not used
     factor: Factor  # at the present σp
     new_factor: Factor  # at the proposed σp
-    gradient: np.ndarray  # (cells,) pull − E·s, the stand-in's but for its level
+    gradient: np.ndarray  # (cells,) pull − E·s; see `_gradient` among the moves
     u: np.ndarray  # (cells,) R·(z − m)
     new_u: np.ndarray  # (cells,) a proposal for u
 

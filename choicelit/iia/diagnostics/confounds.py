@@ -113,11 +113,11 @@ def _verdict(test: GoodnessOfFit) -> str:
     return f"IIA is {verdict}: {p_text(test.p_value, test.p_floor)}"
 
 # %% ../../../nbs/iia/diagnostics/confounds.ipynb #bb9535e0
-_SPLITS = 10
+_SPLITS = 10  # random divisions of the answers into two halves
 _RANKING_SIGMA = 2.0  # of the prior on the scores that rank the options
 # The share of the options that count as rare. With more answers, fewer are enough.
 _RARE_RANGE = (0.01, 0.1)
-_RARE_ANSWERS = 2000  # that they would get, if all options were equally popular
+_RARE_ANSWERS = 2000  # that the rare options would get, were all equally popular
 _EXTRA_ANSWERS = 0.5 * _SPLITS  # so that the ceiling is never quite 0
 
 
@@ -156,7 +156,7 @@ def _misfit_ratio(survey: Survey) -> float:
 # %% ../../../nbs/iia/diagnostics/confounds.ipynb #97a35d11
 _FITTING_SIGMA = 3.0  # of the prior on the scores; wide, so as hardly to shrink them
 _SIMULATED_CELLS = 100_000  # at each rate, as far as the range of runs allows
-_RUNS_RANGE = (3, 60)
+_RUNS_RANGE = (3, 60)  # the fewest and the most surveys simulated at each rate
 
 
 def _simulated_ratios(

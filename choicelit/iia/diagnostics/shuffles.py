@@ -87,7 +87,10 @@ def _shuffle(
 
 # %% ../../../nbs/iia/diagnostics/shuffles.ipynb #a4465cc6
 def _centred_surprise(strata: _Strata, surprise: np.ndarray) -> np.ndarray:
-    """Give each option's surprise less its stratum's mean, from each answer's."""
+    """Give each option's surprise less its stratum's mean.
+
+    `surprise` has a value for each answer, and the result one for each option.
+    """
     mean = np.bincount(strata.stratum, surprise) / np.diff(strata.offsets)
     centred = np.zeros(strata.option.max() + 1)
     # Rounded, so that a stratum whose answers are all as surprising has exactly 0.

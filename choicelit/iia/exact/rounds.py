@@ -17,7 +17,7 @@ from .pooling import POOLED_DRAWS, Pool
 from ...threads import thread_map
 
 # %% ../../../nbs/iia/exact/rounds.ipynb #704c1e91
-_GROUPS = 16
+_GROUPS = 16  # fixed, so that the draws do not depend on the number of cores
 _EXTREME_RANK = 5  # a block is retested if its table ranks this high among the draws
 _LEAST_RETESTS = 100  # every round has room for this many blocks
 _MOST_GROWTH = 10  # of a block's draws, from one round to the next

@@ -29,7 +29,7 @@ def block_weights(
 
 # %% ../../../nbs/iia/people/flips.ipynb #c8803dfe
 _BATCH_ENTRIES = 1_000_000  # of the largest dense array in one batch of flips
-_LEAST_BATCH = 8
+_LEAST_BATCH = 8  # flips
 
 
 @dataclass(frozen=True)
@@ -98,11 +98,14 @@ class Misfits:
         return self.weights @ residuals**2
 
 # %% ../../../nbs/iia/people/flips.ipynb #f15c4be2
-FEWEST_PEOPLE = 6
+FEWEST_PEOPLE = 6  # whose least p-value, 1/32, is the first under 0.05
 
 
 def _p_value(reached: np.ndarray, flips: int, people: np.ndarray | int) -> np.ndarray:
-    """Give the p-value of a statistic that `reached` of the `flips` came up to."""
+    """Give the p-value of a statistic, from the number of `flips` that `reached` it.
+
+    It is never less than so many `people` allow.
+    """
     return np.maximum((1 + reached) / (1 + flips), 0.5 ** (people - 1))
 
 

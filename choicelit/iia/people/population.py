@@ -145,7 +145,7 @@ def fit_for_slots(survey: Survey) -> PopulationFit | None:
 _FLIPS = 400  # to measure the spread between people
 _BORROWED_PEOPLE = 10  # the weight of the survey's design effect in a block's
 _LEAST_EFFECT = 0.5  # no answer counts as more than two
-_NEGLIGIBLE_SPREAD = 1e-3
+_NEGLIGIBLE_SPREAD = 1e-3  # too small to divide by
 
 
 def _repeated_blocks(survey: Survey, units: np.ndarray) -> np.ndarray:
@@ -200,7 +200,7 @@ def effective_counts(survey: Survey) -> tuple[Survey, float]:
         With counts that need not be whole, and no single answers. If nothing needs
         correcting, the survey itself.
     design_effect : float
-        The number of real answers for each independent one.
+        The number of real answers that say as much as one independent answer.
     """
     units = independent_units(survey)
     if units is None:

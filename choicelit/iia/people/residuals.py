@@ -173,7 +173,7 @@ class Residuals:
     def variance(self, with_slots: bool = True) -> np.ndarray:
         """Give the variance of each cell's projected residual, for independent answers.
 
-        Without `with_slots`, only the items absorb anything.
+        If `with_slots` is false, only the items absorb anything.
         """
         variance = self._cell_totals @ (self.shares * (1 - self.shares))
         absorbed = self._item_derivative.copy()

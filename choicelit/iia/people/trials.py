@@ -47,7 +47,7 @@ def independent_units(survey: Survey) -> np.ndarray | None:
     return units
 
 # %% ../../../nbs/iia/people/trials.ipynb #e6c7a03f
-MOST_SLOTS = 7
+MOST_SLOTS = 7  # later slots count as this one, and larger screens as this size
 NO_SLOT = -1  # a first slot or an unknown one, whose score is 0
 ANY_SIZE = "any"  # labels a slot that has one score on screens of every size
 
@@ -65,7 +65,7 @@ class _Shown(NamedTuple):
     place : ndarray of shape (rows,)
         The place on the screen, from 0. It is 0 if the order is not known.
     size : ndarray of shape (rows,)
-        The number of places on the screen, or 0 if sizes are not told apart.
+        The number of places, up to `MOST_SLOTS`; or 0 if sizes are not told apart.
     """
 
     screen: np.ndarray
@@ -233,7 +233,7 @@ class Trials:
         return sparse.csr_array(second_moment - (means @ left).T @ (means @ right))
 
 # %% ../../../nbs/iia/people/trials.ipynb #5f55e92e
-_RIDGE = 1e-3
+_RIDGE = 1e-3  # the penalty is half this times the sum of the squared scores
 _NEWTON_STEPS = 100
 _LONGEST_STEP = 4  # of any score; further out, the quadratic model is no guide
 _TOLERANCE = 1e-5  # of the gain that a step promises, per root of the number of scores
@@ -269,7 +269,7 @@ def fit_scores(
 ) -> np.ndarray:
     """Fit the scores of the items and then the slots, from `start` or from 0.
 
-    Without `with_slots`, the slots keep the scores that they start with.
+    If `with_slots` is false, the slots keep the scores that they start with.
     """
     merged = trials.merged
     design = merged.design if with_slots else merged.design[:, : merged.n_items]

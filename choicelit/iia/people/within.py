@@ -22,7 +22,7 @@ _DRAWS = 40  # tables for each person and block
 
 
 def _own_tables(fit: PopulationFit) -> Graph:
-    """Give the movable cells of a survey that has a block for each person and block.
+    """Split each block into one for each person, and give the cells that can move.
 
     The graph's `cell` is a row of the trials: the first that falls in that cell.
     """
