@@ -33,7 +33,7 @@ def sample_of(cases: Cases) -> Cases:
 _RIDGE = 1e-3  # keeps constant and repeated criteria from breaking the regression
 _FEWEST_SPARE_CASES = 5  # beyond the criteria; with no more, no slope is significant
 _DISPUTING_T = -3
-_DISPUTING_SLOPE = -0.1
+_DISPUTING_SLOPE = -0.1  # standardized; a gentler slope does not matter
 
 
 def _rank_regression(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ _REVERSING_T = -1  # weaker evidence does not overrule the plain correlation
 
 
 def oriented(cases: Cases) -> Cases:
-    """Turn each inferred direction the way of its slope. Refuse a single-peaked one."""
+    """Reverse each inferred direction that its slope opposes. Refuse "peak" ones."""
     peaked = [each.name for each in cases.criteria if each.direction == "peak"]
     if peaked:
         raise DataError(

@@ -77,7 +77,7 @@ def _negative_log_posterior(
 _MOST_CASES = 50_000  # enough for two parameters
 _SURE_MARGIN = 1e6  # stands for infinity, under the worst category and over the best
 _START = (1.0, 0.1)  # log slope and noise
-_BOUNDS = ((-3, 12), (1e-6, 0.9))
+_BOUNDS = ((-3, 12), (1e-6, 0.9))  # of the same two
 
 
 def _midway(margins: np.ndarray) -> float:

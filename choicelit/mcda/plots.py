@@ -215,7 +215,7 @@ def _draw_limits(ax: Axes, rule: SortingRule, boundary: int, ends: np.ndarray) -
 
 # %% ../../nbs/mcda/plots.ipynb #404d2ed9
 _CASE_MARKERS = "sD^P*h"
-_LONGEST_LEVEL_LABEL = 11  # characters; longer names are slanted, to fit
+_LONGEST_UNSLANTED = 11  # characters; longer names are slanted, to fit
 
 
 def plot_profiles(rule: SortingRule, X: Any = None, ax: Axes | None = None) -> Axes:
@@ -279,7 +279,7 @@ def plot_profiles(rule: SortingRule, X: Any = None, ax: Axes | None = None) -> A
         )
 
     longest = max(len(str(name)) for name in rule.names)
-    rotation = 30 if longest > _LONGEST_LEVEL_LABEL else 0
+    rotation = 30 if longest > _LONGEST_UNSLANTED else 0
     labels = [escape_dollars(name) for name in rule.names]
     ax.set_xticks(range(n_criteria), labels, rotation=rotation)
     ax.set(yticks=[], ylim=(-0.12, 1.12), xlim=(-0.4, n_criteria - 0.4))
@@ -343,7 +343,7 @@ def plot_marginal(
     return ax
 
 # %% ../../nbs/mcda/plots.ipynb #ac73cdde
-_MOST_COLUMNS = 5
+_MOST_COLUMNS = 5  # of panels
 
 
 def _new_panels(count: int) -> list[Axes]:

@@ -29,7 +29,7 @@ def _random_rule(
     weights = rng.dirichlet(np.ones(n_criteria))
     majority = rng.uniform(0.5, 1)
     thresholds = np.sort(rng.random((n_categories - 1, n_criteria)), axis=0)
-    interactions = {}
+    interactions: dict[tuple[Hashable, ...], float] = {}
     if min(k, n_criteria) > 1:
         blocks = building_blocks(n_criteria, k)
         # The blocks of single criteria come first, and are passed over.
@@ -37,9 +37,7 @@ def _random_rule(
         capacity = mixture(n_criteria, [blocks[each] for each in chosen], weights)
         weights = capacity.weights
         majority = rng.uniform(0.3, 0.7)
-        for group, mass in capacity.masses.items():
-            names = tuple(criteria[j].name for j in group)
-            interactions[names] = mass
+        interactions = capacity.named_masses([each.name for each in criteria])
     return SortingRule(
         criteria, categories, thresholds, weights, majority, interactions
     )

@@ -153,7 +153,10 @@ class _Program:
     def _product(
         self, factor: cp.Expression, flags: cp.Expression, low: float, high: float
     ) -> cp.Variable:
-        """Multiply a `factor` from `low` to `high` by zeros or ones, linearly."""
+        """Give `factor * flags` as a variable that linear constraints tie to both.
+
+        `factor` lies from `low` to `high`, and each of the `flags` is 0 or 1.
+        """
         product = cp.Variable(flags.shape)
         self.constraints += [
             product <= high * flags,
@@ -224,7 +227,7 @@ class _Program:
         vetoes = self.staircases[self.model_class.n_criteria :]
         for veto, j in zip(vetoes, vetoers, strict=True):  # a veto stays under its vote
             self.constraints.append(veto >= self.staircases[j])
-        room = 1 - self._objection_weight(unopposed)
+        room = 1 - self._objection_weight(unopposed)  # under the veto's majority
         _, _, to_clear, to_fail = demands
         vetoed = cp.Variable(len(demands.case[to_fail]), boolean=True)
         big_m = len(vetoers) + 2

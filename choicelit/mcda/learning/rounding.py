@@ -173,7 +173,7 @@ def _round_lower_end(
 def _round_upper_end(
     row: np.ndarray, end: float, decisive: np.ndarray, least: float, most: float
 ) -> float:
-    """Do the same for a top or a floor, which includes the values up to it."""
+    """Mirror `_round_lower_end` for a top or a floor, which bounds from above."""
     return -_round_lower_end(-row, -end, decisive, -most, -least)
 
 # %% ../../../nbs/mcda/learning/rounding.ipynb #f0372f1b
@@ -194,8 +194,8 @@ class _ThresholdRounder:
     votes : list of Votes
         At each boundary, by the thresholds as they are at present.
     cuts, floors, tops : ndarray of shape (boundaries + 2, criteria)
-        Row `h + 1` is boundary `h`. The first and last rows are infinite, so that each
-        threshold has a neighbour on both sides to limit it.
+        A boundary is in row `h = boundary + 1`. The first and last rows are infinite,
+        so that each threshold has a neighbour on both sides to limit it.
     """
 
     def __init__(self, rule: SortingRule, values: np.ndarray) -> None:

@@ -108,7 +108,7 @@ def descend(
 # %% ../../../nbs/mcda/learning/search.ipynb #6de3d3ac
 _REAL_GAIN = 0.99  # a loss must fall under this share of the old one to count
 _RESTART_AFTER = 8  # kicks in a row without a real gain
-_RESTART_JITTER = 0.2
+_RESTART_JITTER = 0.2  # in quantiles; see `starting_rule`
 
 
 def explore(
@@ -152,9 +152,9 @@ def explore(
     return best
 
 # %% ../../../nbs/mcda/learning/search.ipynb #d9a09bb5
-_WEAKER_RIDGES = RIDGE * 0.1 ** np.arange(4)
+_WEAKER_RIDGES = RIDGE * 0.1 ** np.arange(4)  # the first is `RIDGE` itself
 _WEIGHT_GROWTH = 2  # at each ridge: the loss is too flat for weights to grow unaided
-_MAJORITY_SHARES = (0.35, 0.5, 0.65, 0.8, 0.999)
+_MAJORITY_SHARES = (0.35, 0.5, 0.65, 0.8, 0.999)  # of the votes' total weight
 
 # A gain of less than this share of the errors, and of fewer cases than this for each
 # criterion, is mostly fitted noise.
@@ -252,6 +252,7 @@ _SAMPLE_PER_CONDITION = 100
 _WORTH_SAMPLING = 1.5  # times the sample's size, in cases
 
 # Tries are cheap on few cases, and on a sample they are cheap beside what follows.
+# So the patience is multiplied there.
 _FEW_CASES = 500
 _PATIENCE_ON_FEW = 3
 _PATIENCE_ON_SAMPLE = 2

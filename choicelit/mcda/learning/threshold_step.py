@@ -148,9 +148,9 @@ def _true_sides(grades: np.ndarray, n_boundaries: int) -> np.ndarray:
 
 @_inlined
 def _least_stake(side: np.ndarray, parameters: np.ndarray, n_criteria: int) -> float:
-    """Give `_LEAST_SHARE` of the votes' total weight for each criterion."""
+    """Give `_LEAST_SHARE` of the votes' total weight, divided by `n_criteria`."""
     stake = 0.0
-    for term in range(len(parameters) + MAJORITY):
+    for term in range(len(parameters) + MAJORITY):  # all but the two majorities
         if side[term] == VOTE_SIDE:
             stake += _LEAST_SHARE * parameters[term] / n_criteria
     return stake
@@ -228,7 +228,8 @@ def _extend_by_cut(
 
     `before[k]` is the least cost of the earlier cuts, with at most `k` cases under
     them. This fills `after` with the same, once the new cut is included. `price[k]` is
-    added for a cut at rank `k`.
+    added for a cut at rank `k`, and `cost[case]` for each case under it. `ranked` lists
+    the cases from the least value up.
     """
     running = 0.0
     for k in range(first):

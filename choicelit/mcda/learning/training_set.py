@@ -73,12 +73,12 @@ class TrainingSet:
 
     def errors(self, rule: CandidateRule) -> int:
         """Count the cases that the rule sorts wrongly."""
-        ranks = (self.margins(rule) >= 0).sum(axis=0)
-        return int(np.count_nonzero(ranks != self.cases.grades))
+        assigned = (self.margins(rule) >= 0).sum(axis=0)
+        return int(np.count_nonzero(assigned != self.cases.grades))
 
 # %% ../../../nbs/mcda/learning/training_set.ipynb #d4fd11dc
 _VETO_RARITY = 0.4  # a veto starts out failing this share of what a vote would
-_SHARE_TOO_LOW = (0.2, 0.8)  # of the cases that fail a single-peaked criterion
+_SHARE_TOO_LOW = (0.2, 0.8)  # its range, among cases that fail a peaked criterion
 
 
 def _redraw_cuts(
@@ -108,8 +108,8 @@ def _redraw_cuts(
     rule.cuts[: len(ranks), condition] = sign * values[criterion, at_cuts]
 
 # %% ../../../nbs/mcda/learning/training_set.ipynb #53603cbb
-# The weight of each objection, and the veto's majority. A binary veto keeps its own,
-# which put a case so far to one side that the veto is as good as certain.
+# The weight of each objection, and the veto's majority. A binary veto's are never
+# learned, and put every case so far to one side that the veto is as good as certain.
 _STARTING_VETO = {"binary": (24, 12), "coalitional": (2, 3)}
 
 # A first cut fails from 20% to 80% of the cases, the more the higher its boundary.

@@ -49,7 +49,7 @@ _FEWEST_TO_JUDGE = 8  # among fewer cases, a criterion may look like a name by c
 
 
 def _holds_names(table: Columns, name: Hashable) -> bool:
-    """Tell whether a column holds words with no order, and another in every row."""
+    """Tell whether a column holds words with no order, none of which repeats."""
     column = table[name]
     return own_order(column) is None and table.is_categorical(name) and column.is_unique
 

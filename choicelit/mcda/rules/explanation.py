@@ -141,8 +141,8 @@ class _Crossing:
     ----------
     rule, boundary, up
         The rule, its boundary, and whether the cases are to move up or down.
-    criterion, target, rises, texts : of length changes
-        The fields of every `_Change`.
+    criterion, target, rises, texts
+        The fields of the `_Change`s, with an entry for each change.
     """
 
     def __init__(self, rule: RuleCore, boundary: int, up: bool) -> None:
@@ -303,13 +303,13 @@ def _verdict_reasons(
 ) -> dict[str, list[str]]:
     """Name the criteria behind the verdict, for cases in the category at `rank`."""
     names = list(map(str, rule.names))
-    votes_count = rule.capacity.used[:, None]
+    has_vote = rule.capacity.used[:, None]
     passed = rule.votes(values, max(rank - 1, 0)).passed
-    flags = {"passes": passed & votes_count}
+    flags = {"passes": passed & has_vote}
     if rank < rule.n_boundaries:
         next_votes = rule.votes(values, rank)
         vetoed = rule.leads(*next_votes, rank).veto < 0
-        flags["fails"] = ~next_votes.passed & ~np.isnan(values) & votes_count
+        flags["fails"] = ~next_votes.passed & ~np.isnan(values) & has_vote
         flags["vetoed_by"] = next_votes.objects & vetoed
     return {column: _join_flagged(flags[column], names, ", ") for column in flags}
 
@@ -339,8 +339,7 @@ def explain(rule: RuleCore, X: Any) -> pd.DataFrame:
             for column, texts in _verdict_reasons(rule, values[:, batch], rank).items():
                 reasons[column][batch] = texts
             known = batch[complete[batch]]
-            for column, texts in _smallest_changes(
-                rule, values[:, known], rank
-            ).items():
+            changes = _smallest_changes(rule, values[:, known], rank)
+            for column, texts in changes.items():
                 reasons[column][known] = texts
     return verdict_range(rule.categories, lowest, highest, names).assign(**reasons)

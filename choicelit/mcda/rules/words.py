@@ -110,8 +110,8 @@ def _minimal_groups(
 ) -> list[tuple[int, ...]]:
     """List the least groups of criteria that reach a `majority`, smallest first.
 
-    `conditions` has each criterion's text. One that holds "always" is counted in for
-    every group, one that holds "never" for none, and neither is listed.
+    `conditions` has each criterion's text. A criterion whose text is "always" counts in
+    every group, one whose text is "never" in none, and neither is listed.
     """
     used = np.flatnonzero(capacity.used).tolist()
     certain = [j for j in used if conditions[j] == "always"]

@@ -99,7 +99,7 @@ _LEAST_RISE = 1e-10  # of the total weight
 def _truly_rising(
     criterion: Criterion, basis: Basis, steps: np.ndarray, scale: float
 ) -> np.ndarray:
-    """Mend a curve's `steps`, given the `scale` of all the weights together."""
+    """Tilt a curve's `steps` until it rises. `scale` stands for the total weight."""
     fall = max(-basis.least_slope(steps), 0)
     if not fall * np.diff(basis.breaks).min() < _MOST_FALL * scale:
         raise ConvergenceError(

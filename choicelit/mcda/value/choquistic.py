@@ -14,7 +14,7 @@ import numpy as np
 from ...errors import DataError
 from ..audits import oriented
 from ..base import Interacting, Sorter
-from ..capacities import building_blocks, mixture
+from ..capacities import Block, building_blocks, mixture
 from ..migrations import migrate_criteria
 from ..read.cases import Cases
 from ..read.directions import Directions
@@ -30,7 +30,7 @@ from .statements import Statements
 MAX_ENTRIES = 100_000_000  # cases times terms
 
 
-def _block_design(quantiles: np.ndarray, blocks: Sequence[Any]) -> np.ndarray:
+def _block_design(quantiles: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
     """Give each case's degree of meeting each building block, as (cases, blocks).
 
     `quantiles` is (criteria, cases). A block that needs n of its group's criteria is
@@ -44,10 +44,10 @@ def _block_design(quantiles: np.ndarray, blocks: Sequence[Any]) -> np.ndarray:
         )
     varies = quantiles.max(1) > 0
     design = np.zeros((n_cases, len(blocks)))
-    for column, (group, need) in enumerate(blocks):
+    for column, (group, needed) in enumerate(blocks):
         members = list(group)
         if varies[members].all():  # a constant criterion is to have no weight
-            design[:, column] = np.sort(quantiles[members], axis=0)[-need]
+            design[:, column] = np.sort(quantiles[members], axis=0)[-needed]
     return design
 
 # %% ../../../nbs/mcda/value/choquistic.ipynb #37ccb7a1

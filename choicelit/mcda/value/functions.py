@@ -40,7 +40,7 @@ _MOST_QUANTILES = 201  # a saved model need not hold every training value
 
 
 def quantile_table(row: np.ndarray) -> np.ndarray:
-    """Give a row of distinct values, over a row of their mid-ranks from 0 to 1."""
+    """Give two rows: up to 201 of the distinct values, and their mid-ranks, 0 to 1."""
     values, counts = np.unique(row, return_counts=True)
     ranks = counts.cumsum() - counts / 2
     quantiles = (ranks - ranks[0]) / (np.ptp(ranks) or 1)

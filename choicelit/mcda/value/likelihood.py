@@ -158,9 +158,9 @@ class PenalisedLikelihood:
         """Give the gradient and the Hessian of the loss at `theta`."""
         differences = self.statements.differences
         prior = self._prior()
-        doubt = expit(-self._leads(self.theta))
-        true_doubt = np.where(self.statements.tied, 0.5, 0)
-        by_lead = self.weights * (true_doubt - doubt)
+        doubt = expit(-self._leads(self.theta))  # the probability of failing
+        observed_doubt = np.where(self.statements.tied, 0.5, 0)
+        by_lead = self.weights * (observed_doubt - doubt)
         gradient = by_lead @ differences @ self.design + prior @ self.theta + self.lasso
         curvature = sparse.diags_array(self.weights * doubt * (1 - doubt))
         by_values = differences.T @ curvature @ differences
@@ -196,7 +196,7 @@ class PenalisedLikelihood:
         """Make Wood and Fasiolo's update, and tell whether the strengths have settled.
 
         A penalty's new strength is the degrees of freedom that the data determine
-        under it, over the roughness that it measures.
+        under it, divided by the roughness that it measures.
         """
         explained = np.linalg.inv(self._prior()) - np.linalg.inv(hessian)
         freedom = np.empty(len(self.penalties))
@@ -235,7 +235,7 @@ class PenalisedLikelihood:
     def obey_if_near(self, step: Step) -> None:
         """Move to a function nearby that agrees with every statement, if there is one.
 
-        A few examples are meant to be obeyed.
+        Someone who gives only a few examples expects all of them to hold.
         """
         essential = self.statements.essential
         differences = self.statements.differences[essential]

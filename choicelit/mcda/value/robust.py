@@ -89,7 +89,7 @@ class Preferences(Result):
 MAX_EXAMPLES = 300
 MAX_ASKED = 60
 _MOST_SHORTFALL = 1e-4  # by which a lead may miss 0 and still count as a tie
-_ROUNDING = 1e-15
+_ROUNDING = 1e-15  # by which a lead of exactly 0 may be computed as negative
 
 
 class Compatible:
@@ -161,7 +161,7 @@ class Compatible:
             sure_lead = -_ROUNDING
             shortfall = self._tie_shortfall
             needed_margin = shortfall - STRICT
-        if (self._found @ row).max() > sure_lead:
+        if (self._found @ row).max() > sure_lead:  # a function found earlier will do
             return True
         self._question.value = row
         self._shortfall.value = shortfall
@@ -183,7 +183,7 @@ class Compatible:
         Necessary preference is transitive, so near pairs settle many far ones.
         """
         necessary = np.eye(len(names), dtype=bool)
-        never = np.zeros_like(necessary)
+        never = np.zeros_like(necessary)  # the row is worse under every function
         pairs = self._neighbours_first()
         with progress("Comparing", len(pairs), "pair") as bar:
             for a, b in pairs:

@@ -109,7 +109,7 @@ class Statements:
     tied : ndarray of shape (statements,)
         Whether the two sides are said to be equal.
     essential : ndarray of shape (statements,)
-        Marks statements that imply the rest. Those help only when some are wrong.
+        Marks statements that imply the rest. The rest help only when some are wrong.
     level : ndarray of shape (cases,), optional
         For a ranking, each case's level, counted from 0 for the worst.
     """
@@ -182,7 +182,7 @@ class Statements:
         return identity[self.better] - identity[self.worse]
 
     def net_wins(self) -> np.ndarray:
-        """Give each case's wins less its losses, over 1 + its number of statements."""
+        """Give each case's (wins - losses) / (1 + its number of statements)."""
         balance = ~self.tied @ self.differences
         return balance / (abs(self.differences).sum(0) + 1)
 

@@ -139,8 +139,8 @@ class UTA(_Additive):
         analytic centre of the optima. `"margin"` allows no errors, and maximises the
         least lead. All but `"smooth"` take up to 20,000 statements.
     margin : float, default 0.01
-        With `"uta"`, `"uta*"` or `"acuta"`, each preference should hold by this much
-        over the number of preferences. It must be positive.
+        With `"uta"`, `"uta*"` or `"acuta"`, each preference should hold by `margin`
+        divided by the number of preferences. It must be positive.
     best : {"highest", "lowest"}, optional
         Which score is preferred. By default it is the highest, but scores that look
         like ranks are refused unless the `directions` bear that out.
@@ -459,8 +459,8 @@ class UTADIS(_Additive, Sorter):
         total error. `"margin"` allows no errors, and maximises the least distance to a
         threshold. The last two take up to 20,000 statements, one or two for each case.
     margin : float, default 0.01
-        With `"slack"`, cases should lie this much over the number of categories away
-        from each threshold. It must be positive.
+        With `"slack"`, each case should be away from the thresholds by `margin` divided
+        by the number of categories. It must be positive.
 
     Attributes
     ----------
