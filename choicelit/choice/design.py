@@ -98,7 +98,8 @@ class Design:
     context_traits : list
         The traits that are kept as context, and take part in no interaction.
     tied_to_item : list
-        The features that are constant for each item, beside item constants.
+        The features that have one value for each item, so that the item constants
+        stand for them. They are listed only for a `centred` design with constants.
     seen : list or None
         Every item of the training data, if the model has nests.
     """
@@ -236,7 +237,7 @@ class Design:
 
     @property
     def _items_with_constants(self) -> list[Any]:
-        """The items that have a constant. The outside option alone needs no asking."""
+        """The items that have a constant: without `constants`, any outside option."""
         if self.constants:
             return self.items[1:]
         if self.outside is not None:
@@ -262,7 +263,7 @@ class Design:
         return width
 
     def _check_width(self) -> None:
-        """Refuse a design with no columns, or too many; name what has most levels."""
+        """Refuse a design with no columns, or with more than `MAX_COLUMNS`."""
         if self.width == 0:
             raise DataError(
                 "There is nothing to learn from. "

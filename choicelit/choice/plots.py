@@ -279,7 +279,7 @@ _CURVE_POINTS = 41
 
 
 def _default_prices(data: Choices, item: Hashable, price: Hashable) -> np.ndarray:
-    """Span the item's prices but the extremes or, if it has one, 30% either way."""
+    """Span the middle 98% of the item's prices, or 30% around its only price."""
     seen = data.values[rows_of_item(data, item), numeric_feature(data, price)]
     low, high = np.quantile(seen, [0.01, 0.99])
     if low < high:

@@ -224,6 +224,7 @@ class _Boosting:
     Attributes
     ----------
     coef : ndarray of shape (columns,)
+        Each column's weight so far.
     """
 
     def __init__(self, X: np.ndarray, data: Choices) -> None:
@@ -245,12 +246,12 @@ class _Boosting:
 
     def improve(self) -> bool:
         """Add the most skilful weak ranker that helps, and tell if there was one."""
-        focus = self._weight * np.exp(-self._reached)
+        focus = self._weight * np.exp(-self._reached)  # the paper's P, unnormalised
         skill = (self._merits @ focus / focus.sum()).clip(max=_MAX_SKILL)
         to_beat = self._weight @ self._reached + _LEAST_GAIN
         for pick in np.argsort(-skill, kind="stable"):
             ranker = self._rankers[pick]
-            step = ranker.sign * np.arctanh(skill[pick])
+            step = ranker.sign * np.arctanh(skill[pick])  # ½ log((1 + E) / (1 − E))
             scores = self._scores + step * self._X[:, ranker.column]
             reached = reciprocal_ranks(scores, self._data)
             if self._weight @ reached > to_beat:

@@ -118,7 +118,7 @@ def simulate_choices(
 ) -> Choices:
     """Simulate choices that have a planted context effect.
 
-    But for the medoid, the items have a `price` and a `quality`, and choices follow a
+    Except in "medoid", the items have a `price` and a `quality`, and choices follow a
     logit in `quality - price / 40` plus a bonus that depends on the set.
 
     Parameters

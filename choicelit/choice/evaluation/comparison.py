@@ -211,7 +211,7 @@ def _by_name(models: Models) -> Mapping[Any, ChoiceModel]:
 def _cross_validation(
     data: Choices, n_folds: int, rng: np.random.Generator
 ) -> Iterator[tuple[Choices, Choices]]:
-    """Deal the people or the sets into folds now, and give each (train, test) later."""
+    """Deal the people or the sets into folds, and give each (train, test) lazily."""
     units = data.units()
     n_units = units.max() + 1
     if not 2 <= n_folds <= n_units:
@@ -250,8 +250,8 @@ def _fit_each(
         yield tune(model, train, validation, trials=trials, random_state=seed).model
 
 # %% ../../../nbs/choice/evaluation/comparison.ipynb #aa24988c
-class _Tested(NamedTuple):
-    """What one split found.
+class _SplitScores(NamedTuple):
+    """The models' scores on the test sets of one split.
 
     Attributes
     ----------
@@ -267,7 +267,7 @@ class _Tested(NamedTuple):
     units: pd.Index
 
 
-def _tested(test: Choices, scores: list[pd.DataFrame]) -> _Tested:
+def _side_by_side(test: Choices, scores: list[pd.DataFrame]) -> _SplitScores:
     """Lay the models' results of `score_sets` side by side, measure by measure."""
     by_set_measure_model = np.stack(scores, axis=2)
     table = pd.DataFrame(
@@ -275,10 +275,12 @@ def _tested(test: Choices, scores: list[pd.DataFrame]) -> _Tested:
     )
     _, weight = outcomes(test)
     units = test.set_ids if test.person is None else test.person
-    return _Tested(table, weight, units.to_flat_index())
+    return _SplitScores(table, weight, units.to_flat_index())
 
 
-def _combine(splits: list[_Tested], names: list[Any], baseline: Hashable) -> Comparison:
+def _combine(
+    splits: list[_SplitScores], names: list[Any], baseline: Hashable
+) -> Comparison:
     """Stack the splits. A unit that is tested in several stays one unit."""
     scores = pd.concat(
         [split.scores for split in splits],
@@ -362,7 +364,7 @@ def compare(
             for model in _fit_each(models.values(), train, validation, trials, seed):
                 scores.append(score_sets(model, test))
                 bar.update()
-            tested.append(_tested(test, scores))
+            tested.append(_side_by_side(test, scores))
     return _combine(tested, list(models), baseline)
 
 # %% ../../../nbs/choice/evaluation/comparison.ipynb #392b7a96

@@ -101,7 +101,7 @@ def _refuse_sorted_by_choice(data: Choices, places: _Places) -> None:
         )
 
 # %% ../../../nbs/choice/evaluation/context_effects.ipynb #a46f5aa3
-_MOST_ITEMS = 30  # that get a column each
+_MOST_ITEMS = 30  # with more different items than this, none gets a column
 
 
 class _Controlled(NamedTuple):

@@ -188,7 +188,7 @@ _NO_VARIANCE = 1e-10  # an eigenvalue of a standardised covariance below this is
 
 
 class _Textbook(NamedTuple):
-    """The statistic H, its degrees of freedom, and what is wrong with it, if so."""
+    """The statistic H, its degrees of freedom, and anything that is wrong with it."""
 
     statistic: float
     df: int
@@ -261,7 +261,7 @@ def _influence(full: _FullFit, kept: np.ndarray) -> np.ndarray:
     restricted_information = (restricted_score.T * (weight * p)) @ restricted_score
     pull = full_score @ solve(full.information, restricted_information)
     influence = weight[:, None] * (restricted_score - pull)
-    influence /= np.sqrt((weight**2 * p) @ full_score**2)
+    influence /= np.sqrt((weight**2 * p) @ full_score**2)  # free of the columns' units
 
     variances, directions = np.linalg.eigh((influence.T * p) @ influence)
     varies = variances > _NO_VARIANCE

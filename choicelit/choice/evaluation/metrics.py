@@ -76,7 +76,7 @@ def score_sets(model: ChoiceModel, data: Choices) -> pd.DataFrame:
     model : choice model
         Any fitted model.
     data : Choices
-        Sets with their choices, best ones that the model has not seen.
+        Sets with their choices, preferably ones that the model has not seen.
 
     Returns
     -------
@@ -113,7 +113,7 @@ def evaluate(model: ChoiceModel, data: Choices) -> pd.Series:
     model : choice model
         Any fitted model.
     data : Choices
-        Sets with their choices, best ones that the model has not seen.
+        Sets with their choices, preferably ones that the model has not seen.
 
     Returns
     -------

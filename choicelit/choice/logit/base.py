@@ -50,10 +50,10 @@ class _HasConstants:
 class LogitModel(_HasConstants, ChoiceModel, Generic[LikelihoodT]):
     """Base of the models that maximise a likelihood, and have standard errors.
 
-    A subclass gives `_check_settings`, `_likelihood` and `_log_proba`. If it has
-    coefficients beyond the design's columns, it also gives `_keep_structure` and
-    `_names`, and saves that structure. `MNL` documents the settings and the fitted
-    attributes.
+    A subclass gives `_likelihood` and `_log_proba`, and may give `_check_settings` and
+    `_design`. If it has coefficients beyond the design's columns, it also gives
+    `_keep_structure` and `_names`, and saves that structure. `MNL` documents the
+    settings and the fitted attributes.
     """
 
     reference: Hashable | None = None

@@ -188,7 +188,7 @@ class ContextLikelihood(LinearLikelihood):
     plain : LogitFit
         The logit without them.
     precision : float
-        That of the prior on each standardised entry of A.
+        The precision of the prior on each standardised entry of A.
     """
 
     def __init__(
@@ -227,12 +227,12 @@ class ContextLikelihood(LinearLikelihood):
             return 0.0
         coef = np.append(self.plain.beta, np.zeros(len(spread)))
         _, gradient, information = self.logit.derivatives(coef)
-        # What is left of the information on A once θ is fitted too.
+        # The information on A, net of what fitting θ uses up: a Schur complement.
         entries = slice(len(self.plain.beta), None)
         theta = self.plain.free
         response = solve(submatrix(information, theta), information[theta, entries])
-        left = information[entries, entries] - information[entries, theta] @ response
-        standardised = left / spread / spread[:, None]
+        net = information[entries, entries] - information[entries, theta] @ response
+        standardised = net / spread / spread[:, None]
         return _best_precision(standardised, gradient[entries] / spread)
 
     def _diagnose(self, fit: LogitFit) -> list[str]:

@@ -160,8 +160,9 @@ class _Panel:
 _EM_STEPS = 8  # enough to pull the classes apart; Newton's method does the rest
 _DEAL_CONCENTRATION = 0.5  # below 1, so that a start puts most people mostly in a class
 
-# Not knowing people's classes loses information. The search takes it to be this many
-# times less than a class's part of the pooled logit's, and than one unit a person.
+# Not knowing people's classes loses information. To scale its steps, the search takes a
+# class's β to have the pooled logit's information, over the number of classes and the
+# first of these; and a log-odds to have the number of people, over the second.
 _BETA_DILUTION = 10
 _ODDS_DILUTION = 50
 

@@ -153,7 +153,7 @@ class NestedLikelihood(Likelihood):
     def evaluate(self, coef: np.ndarray) -> Evaluation:
         """Evaluate the log-likelihood, each set's score and the information.
 
-        A row has the vector a = (x, -e V / λ), in which e marks its nest. The gradient
+        A row has the vector a = (x, -e log q), in which e marks its nest. The gradient
         of a group's inclusive value W is the mean of a under q.
         """
         tree = self.tree
@@ -164,7 +164,7 @@ class NestedLikelihood(Likelihood):
         p = np.exp(log_p)
 
         e = tree.nest_of_group[:, None] == np.arange(1, len(self.nests) + 1)
-        # With log q for V / λ, which differs by a constant, the mean is the entropy.
+        # log q is V / λ less a constant of the group. Its mean is minus the entropy.
         a = np.hstack([tree.X, -log_q[:, None] * e[tree.group_of_row]])
         slope = sum_by_group(tree.group_of_row, a, q)
         a -= slope[tree.group_of_row]
@@ -292,7 +292,7 @@ class NestedLogit(LogitModel[NestedLikelihood]):
         return NestedLikelihood(sample, self.nests)
 
     def _keep_structure(self, likelihood: NestedLikelihood) -> None:
-        """Keep a copy of the nests, which a later change of the setting leaves be."""
+        """Keep a copy of the nests, safe from later changes to the setting."""
         self.nests_ = likelihood.nests
 
     def _names(self, design: Design) -> pd.Index:

@@ -309,7 +309,7 @@ def _find_aliases(information: np.ndarray, noise: np.ndarray) -> dict[int, list[
 # %% ../../../nbs/choice/logit/newton.ipynb #d9a74049
 _MAX_STEPS = 200
 _MAX_HALVINGS = 40
-_ROUNDING = 1e-14  # of a column's magnitude
+_ROUNDING = 1e-14  # a spread below this share of a column's magnitude is noise
 
 _PILOT_STRIDE = 10
 _PILOT_SETS_PER_COLUMN = 200  # a pilot is worth fitting above this many sets a column,
@@ -328,7 +328,8 @@ _NEARLY_DONE = 300
 _SLOW_PROGRESS = 0.1
 
 _SLOW_FINISH = 0.02  # a final gain above this share of the last one means separation
-_STILL_MOVING = 1e-3  # the share of the longest step from which a coefficient runs off
+# A coefficient is running off if its final step is above this share of the longest.
+_STILL_MOVING = 1e-3
 
 # %% ../../../nbs/choice/logit/newton.ipynb #c7f6f3c9
 class _Newton:
@@ -341,7 +342,7 @@ class _Newton:
     beta : ndarray of shape (columns,)
         The present point.
     here : Derivatives
-        Those of the penalised log-likelihood at `beta`.
+        The penalised log-likelihood and its derivatives, at `beta`.
     exact : bool
         Whether the information is computed at each point. If not, it is borrowed from
         the pilot, since a pass without it is much cheaper.

@@ -356,10 +356,10 @@ def best_assortment(
     at_most : bool, default=False
         Whether fewer than `k` will do, if they earn more.
     method : {"auto", "exact", "search"}, default="auto"
-        "exact" tries every assortment, in up to 50 million predicted rows. For `MNL`
-        or a linear ranker, and one kind of customer, it sorts instead, and has no
-        limit. "search" adds items greedily and then swaps them. "auto" is exact up
-        to 2 million rows, and searches beyond that.
+        "exact" tries every assortment, in up to 50 million predicted rows. "search"
+        adds items greedily and then swaps them. "auto" is exact up to 2 million rows,
+        and searches beyond that. For `MNL` or a linear ranker, and one kind of
+        customer, "auto" and "exact" find the best by sorting, and have no limit.
 
     Returns
     -------

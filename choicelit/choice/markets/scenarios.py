@@ -79,7 +79,7 @@ def _one_shelf(
         table.keys = []
     else:
         frame[item_column] = table[item]
-        table.keys = [item]
+        table.keys = [item]  # so that a message about a cell names its product
     names = frame[item_column]
     repeated = names[names.duplicated()]
     if len(repeated):

@@ -316,7 +316,7 @@ def _responses(
     if feature is not None:
         if data.outside is not None and data.outside in wanted:
             raise DataError("The outside option has no features to change.")
-        numeric_feature(data, feature)
+        numeric_feature(data, feature)  # refuses a category
         model.require_learned(feature)
 
     moves = []
@@ -477,18 +477,18 @@ def price_response(
     {30.0: 0.28, 60.0: 0.13}
     """
     data = weighted(data)
-    numeric_feature(data, price)
+    numeric_feature(data, price)  # refuses a category
     model.require_learned(price)
     rows = rows_of_item(data, item)
     if not data.inside[rows].any():
         raise DataError("The outside option has no price.")
 
     grid = pd.Index(list(prices), dtype=float, name=price)
-    found = []
+    item_shares = []
     for value in grid:
         demand = _demand(model, change_feature(data, price, rows, value))
-        found.append(demand[rows].sum() / demand.sum())
-    share = pd.Series(found, grid, dtype=float)
+        item_shares.append(demand[rows].sum() / demand.sum())
+    share = pd.Series(item_shares, grid, dtype=float)
     return pd.DataFrame(
         {"share": share, "revenue": share * grid, "profit": share * (grid - cost)}
     )

@@ -132,8 +132,9 @@ class Encoding:
     Attributes
     ----------
     centre, spread : ndarray of shape (columns,)
-        Each column's mean and standard deviation, or 1 if it is constant.
+        Each column's mean and standard deviation. A constant column's spread is 1.
     view, low, high, scale, shift : ndarray of shape (inputs,)
+        The terms of that formula. Input 0 is the constant 1.
     """
 
     centre: np.ndarray

@@ -92,7 +92,7 @@ def migrate_sda(state: dict[str, Any], version: int) -> dict[str, Any]:
 
 # %% ../../../nbs/choice/neural/migrations.ipynb #381ec2e8
 def migrate_baseline(state: dict[str, Any], version: int) -> dict[str, Any]:
-    """Turn the state of a `DeepSets` or `RankNet` into that of the next `version`."""
+    """Turn the state of a baseline in format `version` into that of the next."""
     if version != 2:
         return state
     settings = {

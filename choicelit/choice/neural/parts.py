@@ -33,7 +33,7 @@ class Scene:
     members : int
         The size of the ensemble.
     vector : int
-        The length of one score: 1, but in SDA+.
+        The length of one score, which is 1 except in SDA+.
     owner : Module
         Holds the parameters.
     rng : Generator, optional
@@ -223,7 +223,7 @@ def _kinked(t: Tensor, scene: Scene) -> Tensor:
 
 
 def _concave(t: Tensor, scene: Scene) -> Tensor:
-    """Raise t to a learned power between 0 and 1."""
+    """Raise t to a learned power between 0 and 1. A negative t gives 0."""
     return _power(t, scene.scalar("mu_power").sigmoid())
 
 

@@ -220,7 +220,7 @@ def train(
     settings: FitSettings,
     rng: np.random.Generator,
 ) -> list[float]:
-    """Leave `network` at its least held-out loss, and give that loss for each epoch.
+    """Train `network`, leave it at its best, and give each epoch's held-out loss.
 
     Adam moves a copy, which has dropout. `network` follows it, and is what is judged.
     """
