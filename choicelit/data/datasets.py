@@ -60,7 +60,7 @@ def load(name: str) -> Any:
 
 
 def load_table(name: str) -> pd.DataFrame:
-    """Load the table behind a data set, with every row and column.
+    """Load the table behind a data set, before its recipe leaves anything out.
 
     Parameters
     ----------

@@ -156,7 +156,7 @@ class Survey:
             own, such as cohorts.
         task : {"choice", "odd_one_out"}, default "choice"
             With `"odd_one_out"`, `choice` is the odd item, and the survey's items are
-            the pairs that are left.
+            tuples of the other options: pairs, if three were shown.
         ranking : column name, or a list of them, optional
             In place of `choice`: some or all of the options, best first, written as
             `options` are. If all are ranked, the column `options` may be absent.

@@ -110,7 +110,7 @@ def machine() -> str:
     return f"{_processor()}, {joblib.cpu_count()} cores, {platform.system()}"
 
 # %% ../../nbs/experiments/runner.ipynb #1f609564
-def _keys(tasks: Sequence[Task]) -> list[str]:
+def _task_keys(tasks: Sequence[Task]) -> list[str]:
     """Give each task the hash under which its result is stored."""
     data_hashes = {}  # by id: thousands of tasks share a data set, hashed only once
     keys = []
@@ -144,18 +144,20 @@ def _quietly_on_one_thread() -> Iterator[None]:
             yield
 
 # %% ../../nbs/experiments/runner.ipynb #aef5e30e
-def _series(version: str) -> list[str]:
+def _major_and_minor(version: str) -> list[str]:
     """Keep a version's first two numbers, without a patch or a build such as +cpu."""
     release = version.partition("+")[0]
     return release.split(".")[:2]
 
 
 def _check_versions(expected: dict[str, str]) -> None:
-    """Raise RuntimeError unless this process has the `expected` series of each."""
+    """Raise RuntimeError if a major or minor version is not the `expected` one."""
     here = versions()
     different = []
     for name in sorted(expected | here):
-        if _series(expected.get(name, "")) != _series(here.get(name, "")):
+        wanted = _major_and_minor(expected.get(name, ""))
+        found = _major_and_minor(here.get(name, ""))
+        if wanted != found:
             different.append(name)
     if different:
         raise RuntimeError(f"The worker has another version of {', '.join(different)}.")
@@ -359,7 +361,7 @@ def run_tasks(
         raise ValueError(
             "jobs must be a number of processes, or -1 for one on each core."
         )
-    keys = _keys(tasks)
+    keys = _task_keys(tasks)
     by_key = dict(zip(keys, tasks, strict=True))
     with closing(_Store(store)) as stored:
         known = stored.read()

@@ -69,7 +69,7 @@ def table_1(tables: Tables) -> pd.DataFrame:
 def hochberg(p_values: np.ndarray) -> np.ndarray:
     """Adjust p-values by Hochberg's step-up rule.
 
-    The k-th largest is multiplied by k, and may then not exceed any larger one.
+    The k-th largest is multiplied by k, and capped at the results for larger ones.
     """
     largest_first = np.argsort(-p_values)
     multiplied = p_values[largest_first] * np.arange(1, len(p_values) + 1)

@@ -126,21 +126,22 @@ def _borderline(
     sufficient = np.zeros(2 ** len(names), dtype=bool)
     for coalition in coalitions:
         sufficient[sum(bit[name] for name in set(coalition))] = True
+    # Adding a criterion to a sufficient coalition leaves it sufficient.
     for criterion in range(len(names)):
         halves = sufficient.reshape(-1, 2, 2**criterion)
         halves[:, 1] |= halves[:, 0]
 
     # Reversing the array takes each coalition's complement.
-    everyone = len(sufficient) - 1
+    all_criteria = len(sufficient) - 1
     winning = minimal_masks(sufficient)
-    losing = everyone - minimal_masks(~sufficient[::-1])
+    losing = all_criteria - minimal_masks(~sufficient[::-1])
     places = np.arange(len(names))
     return (winning[:, None] >> places) & 1, (losing[:, None] >> places) & 1
 
 # %% ../../nbs/theory/additivity.ipynb #df34ac60
-_FIRST_ROWS = 200
-_ROWS_A_ROUND = 50
-_TOLERANCE = 1e-6
+_FIRST_ROWS = 200  # the most rows in the first sample
+_ROWS_A_ROUND = 50  # the most that a round adds
+_TOLERANCE = 1e-6  # a row that is broken by no more than this holds
 _SOLVED = 0  # linprog's status codes
 _INFEASIBLE = 2
 
@@ -180,7 +181,7 @@ def _whole_weights(
     raise ConvergenceError("HiGHS found weights, but they do not check.")
 
 # %% ../../nbs/theory/additivity.ipynb #9560383c
-_MOST_INTEGER_UNKNOWNS = 300
+_MOST_INTEGER_UNKNOWNS = 300  # with more coalitions, the relaxation comes first
 
 
 def _trade(winning: np.ndarray, losing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -190,6 +191,7 @@ def _trade(winning: np.ndarray, losing: np.ndarray) -> tuple[np.ndarray, np.ndar
     sign = np.where(wins, 1, -1)
     no_criterion_gained = np.vstack([winning, -losing]).T
     at_least_one = np.where(wins, -1, 0)
+    # `sign` and `-sign` together ask for as many winning as losing coalitions.
     rows = np.vstack([no_criterion_gained, sign, -sign, at_least_one])
     bounds = np.append(np.zeros(len(rows) - 1), -1)
 

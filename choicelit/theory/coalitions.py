@@ -179,6 +179,7 @@ def _census(n: int) -> _Census:
         )
     families = all_families(n)
     class_of = _classes(families, *_exchanges(n))
+    # Classes are numbered as they appear, so a new maximum is a class's first family.
     opens_class = np.diff(np.maximum.accumulate(class_of), prepend=-1) > 0
     examples = families[opens_class]
     additivity = _least_additivity(examples, n)
@@ -214,6 +215,7 @@ def count_families(n: int) -> pd.DataFrame:
     {1: 150, 2: 18, 3: 0}
     """
     census = _census(n)
+    # The bins are for additivities 0 to 3, and the first is always empty.
     classes = np.bincount(census.additivity, minlength=4)
     labelled = np.bincount(census.additivity, weights=census.sizes, minlength=4)
     table = pd.DataFrame({"classes": classes, "labelled": labelled.astype(int)})

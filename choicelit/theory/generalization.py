@@ -146,7 +146,7 @@ def class_bound(
     >>> round(cl.theory.class_bound("representations", 10_000, 20, dimension=4), 3)
     0.23
     """
-    look_up(_CLASSES, kind, "kind")
+    look_up(_CLASSES, kind, "kind")  # refuses an unknown kind
     if kind == "weights":
         return weights_bound(m, d, lipschitz_w=2 * dimension, delta=delta)
     return representations_bound(m, d, lipschitz_mu=1, lipschitz_r=1, delta=delta)
@@ -183,7 +183,7 @@ def _into_ball(points: Tensor) -> Tensor:
     return points.sign() * (sizes - shrinkage).relu()
 
 # %% ../../nbs/theory/generalization.ipynb #7b3da9d7
-_STEPS = 30
+_STEPS = 30  # of projected gradient ascent
 _FIRST_STEP_SIZE = 0.5
 _STEP_DECAY = 0.88
 # All dimensions start at one corner. Noise in the first steps lets them part.
@@ -255,7 +255,8 @@ def _maximise(
 ) -> tuple[Aggregator, Tensor]:
     """Find the member of the class with the highest `objective`, for each draw.
 
-    Returns the members as one ensemble, and their values.
+    Returns the members as one ensemble, and their values. With `cube`, each
+    coefficient is kept within ±1, in place of the ℓ1 ball.
     """
     aggregator = _best_corners(kind, objective, sample, dimension, draws, rng)
     coefficients = aggregator.f  # (d, draws × dimension)
@@ -338,13 +339,14 @@ def rademacher_complexity(
     signs = _random_signs((m, draws), rng)
 
     def agreement(scores: Tensor) -> Tensor:
+        """Average each set's sign times the score of its first item."""
         return (signs * scores[:, 0]).mean(0)
 
     _, best = _maximise(kind, agreement, sample, dimension, draws, rng, cube)
     return best.numpy()
 
 # %% ../../nbs/theory/generalization.ipynb #99e0bf1d
-_NEW_SETS = 20_000
+_NEW_SETS = 20_000  # on which a fit's true loss is estimated
 
 
 def _ramp_losses(scores: Tensor) -> Tensor:
@@ -401,6 +403,7 @@ def generalization_gap(
     chosen = torch.tensor(rng.integers(_SET_SIZE, size=(m, 1, draws)))
 
     def negative_loss(scores: Tensor) -> Tensor:
+        """Give the mean loss of the chosen items, negated so that more is better."""
         return -_ramp_losses(scores).gather(1, chosen).mean((0, 1))
 
     aggregator, best = _maximise(kind, negative_loss, sample, dimension, draws, rng)

@@ -104,9 +104,8 @@ def break_into_triplets(survey: Survey) -> Survey:
     pairs["low"] = np.minimum(pairs["item"], pairs["rival"])
     pairs["high"] = np.maximum(pairs["item"], pairs["rival"])
     pairs = pairs[pairs["low"] < pairs["high"]]
-    wins = pairs.groupby(["block", "low", "high", "item"], as_index=False)[
-        "count"
-    ].sum()
+    by_winner = pairs.groupby(["block", "low", "high", "item"], as_index=False)
+    wins = by_winner["count"].sum()
 
     if survey.targets is not None:
         wins["target"] = survey.targets[wins["block"]]

@@ -26,11 +26,12 @@ def _count_labels(path: Path, set_id: str, label: str) -> pd.DataFrame:
     """
     counts = []
     faulty_rows = []
-    last_two = pd.DataFrame()
+    last_two = pd.DataFrame()  # the last two rows read
     for piece in stream_table(path, [set_id, label]):
         labels = piece.groupby(set_id)[label]
         counts.append(labels.agg(["sum", "size"]).astype(np.int32))
         is_faulty = piece[set_id].isna() | ~piece[label].isin([0, 1])
+        # Two are kept, since the last line of the file may be excused.
         faulty_rows += piece.index[is_faulty][:2].tolist()
         last_two = pd.concat([last_two, piece.tail(2)]).tail(2)
     if last_two.empty:
@@ -261,6 +262,7 @@ def _look_up(folder: Path, name: str, keys: pd.Series) -> pd.DataFrame:
     return table.reindex(keys).set_axis(keys.index)
 
 # %% ../../../nbs/data/catalog/kaggle.ipynb #5236a9e4
+# The column `timestamp` counts milliseconds from this moment.
 _LOG_START = pd.Timestamp(1_465_876_799_998, unit="ms", tz="UTC")
 _MILLISECONDS_A_DAY = 86_400_000
 _MOBILE = 2  # codes in the column `platform`
@@ -273,6 +275,7 @@ def _topic_features(folder: Path, ad: pd.Series, page: pd.Series) -> dict[str, A
     row, documents = pd.factorize(topics.index)
     column, names = pd.factorize(topics["topic_id"])
     confidence = topics["confidence_level"].to_numpy(float)
+    # The clip spares a division by 0, where all of a document's confidences are 0.
     length = np.sqrt(np.bincount(row, confidence**2).clip(1e-300))
 
     # A document without topics has the index -1, which is the empty last row.

@@ -36,7 +36,7 @@ def swissmetro(table: pd.DataFrame) -> Choices:
         commute=table["PURPOSE"].isin([1, 5]),
         business=table["PURPOSE"].isin([3, 7]),
         employer_pays=table["WHO"] == 2,
-        one=1,
+        one=1,  # the column of the constants `is_sm` and `is_car`
     )
     features = {
         "time": "{item}_TT",
@@ -233,6 +233,7 @@ def similarity_responses(path: Path) -> pd.DataFrame:
 
 
 _HANDCRAFTED_SURVEY = 2
+# The ids of participants
 _LEFT_OUT_OF_HANDCRAFTED = [535, 596, 663, 676, 731]
 _LEFT_OUT_OF_RANDOMIZED = [106, 154, 425]
 
@@ -397,7 +398,7 @@ def auto_mpg(table: pd.DataFrame) -> GradedCases:
 
 
 def ben_david(table: pd.DataFrame) -> GradedCases:
-    """Prepare four ratings, and the overall grade on its original scale."""
+    """Prepare ESL, ERA or LEV: four ratings, and a grade on its original scale."""
     X = table.drop(columns="grade")
     return GradedCases(
         X, table["grade"], dict.fromkeys(X, "max"), sorted(set(table["grade"]))

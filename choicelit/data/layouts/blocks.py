@@ -147,6 +147,7 @@ class Blocks(NamedTuple):
     labels : Index of shape (blocks,)
         Tuples, unless one column tells the blocks apart.
     targets : Index of shape (blocks,), or None
+        What each block's questions are about.
     """
 
     of_row: np.ndarray
@@ -169,6 +170,7 @@ def read_blocks(table: Columns, target: Hashable, block: list[Hashable]) -> Bloc
     targets = None
     if target is not None:
         targets = labels.get_level_values(target) if len(names) > 1 else labels
+    # If the first column alone tells the blocks apart, its labels are enough.
     first_level = labels.get_level_values(0)
     if len(block) <= 1 and first_level.is_unique:
         labels = first_level

@@ -106,7 +106,7 @@ def _read_categories(columns: Sequence[FeatureColumn | None]) -> Feature:
     return Feature(values, levels)
 
 # %% ../../../nbs/data/layouts/features.ipynb #9df1b9f3
-def _hold_categories(columns: Sequence[FeatureColumn | None]) -> bool:
+def _all_hold_categories(columns: Sequence[FeatureColumn | None]) -> bool:
     """Say whether every column that has a used row holds categories."""
     for column in columns:
         if column is None or not column.table.used.any():
@@ -121,6 +121,6 @@ def read_feature(columns: Sequence[FeatureColumn | None], categorical: bool) -> 
 
     It holds categories if all its columns do, or if it is declared `categorical`.
     """
-    if categorical or _hold_categories(columns):
+    if categorical or _all_hold_categories(columns):
         return _read_categories(columns)
     return _read_numbers(columns)

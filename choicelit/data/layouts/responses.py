@@ -55,10 +55,10 @@ def _read_replies(table: Columns, names: list[Hashable], task: str) -> OptionLis
 
 
 def _slots_of(reply: tuple, options: tuple) -> tuple[int, ...]:
-    """Do as `match` does, but more quickly if all of a `reply` is spelt as shown."""
+    """Find the slot of each pick in a `reply`, or -1 if it is not among `options`."""
     try:
         return tuple(map(options.index, reply))
-    except ValueError:
+    except ValueError:  # not spelt as shown, so it needs the slower, looser match
         return tuple(match(reply, options).tolist())
 
 # %% ../../../nbs/data/layouts/responses.ipynb #e1ef265a
@@ -71,8 +71,8 @@ def _read_trials(
     table: Columns, block_of_row: np.ndarray, shown: OptionLists, replies: OptionLists
 ) -> _Trials:
     """Find the distinct trials, and refuse a reply that does not fit its options."""
-    display, _ = pd.factorize(block_of_row * len(shown.lists) + shown.of_row)
-    of_row, _ = pd.factorize(display * len(replies.lists) + replies.of_row)
+    block_and_options, _ = pd.factorize(block_of_row * len(shown.lists) + shown.of_row)
+    of_row, _ = pd.factorize(block_and_options * len(replies.lists) + replies.of_row)
     first_rows = _first_positions(of_row)
     all_options = [shown.lists[k] for k in shown.of_row[first_rows].tolist()]
     all_replies = [replies.lists[k] for k in replies.of_row[first_rows].tolist()]
@@ -288,6 +288,7 @@ def parse_responses(
     replies = _read_replies(table, answers, task)
     trials = _read_trials(table, blocks.of_row, shown, replies)
 
+    # Options that were read from a ranking are in its order, and not the screen's.
     ordered = screen_order and options != answers
     fields = _count_responses(trials, task, ordered)
     fields.update(blocks=blocks.labels, targets=blocks.targets, task=task)

@@ -122,7 +122,7 @@ def _refuse_sets(set_ids: pd.Index, bad: np.ndarray, problem: str, advice: str) 
 
 
 def _check_choices(entries: Entries, set_ids: pd.Index) -> None:
-    """Refuse a set that has not exactly one chosen item, or whose one is not there."""
+    """Refuse a set with no chosen item, with several, or with an unavailable one."""
     if entries.chosen is None:
         return
     n_sets = len(set_ids)
@@ -182,7 +182,8 @@ def pack_sets(
     item = entries.item
     values = entries.values
     is_sorted = (np.diff(entries.set_number) >= 0).all()
-    if not (is_sorted and entries.available.all()):  # or the copies can be spared
+    # Entries that are in order and all available need no copy.
+    if not (is_sorted and entries.available.all()):
         source = source[np.argsort(entries.set_number[source], kind="stable")]
         item = item[source]
         values = values[source]

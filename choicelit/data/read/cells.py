@@ -135,7 +135,7 @@ def _mixes_units(lines: str) -> bool:
 
 
 def _has_lone_sign(lines: str, bare: str) -> bool:
-    """Say whether a line is filled, but is empty in the `bare` text without units."""
+    """Say whether a line holds only a sign such as `$`, which `bare` has dropped."""
     if bare == lines:
         return False
     return _split_lines(bare).count("") != _split_lines(lines).count("")
@@ -281,7 +281,7 @@ def letters_of(label: Any) -> str:
 
 
 def sort_labels(labels: pd.Index) -> pd.Index:
-    """Sort labels naturally or, if they may be of mixed types, by their text."""
+    """Sort labels by value or, if they may be of mixed types, by their text."""
     if labels.dtype == object:
         return labels.sort_values(key=lambda index: index.map(str))
     return labels.sort_values()

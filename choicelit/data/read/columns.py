@@ -94,7 +94,7 @@ def _as_cell(value: Any) -> str | float:
 
 
 def _spelling(label: Hashable) -> Hashable:
-    """Even out the case, spacing and final full stop of a label that is text."""
+    """Even out the case, spacing and final `.` or `.0` of a label that is text."""
     if not isinstance(label, str):
         return label
     words = unicodedata.normalize("NFKC", label).lower().split()
@@ -244,7 +244,7 @@ class Columns:
     # Labels
 
     def _factorize(self, name: Hashable) -> tuple[np.ndarray, pd.Index]:
-        """Do as `labels` does, but refuse no blank and no spreadsheet error."""
+        """Do as `labels` does, but let blanks and spreadsheet errors pass."""
         column = self[name]
         if not self.used.all():
             column = column[self.used]
@@ -294,7 +294,7 @@ class Columns:
     ) -> tuple[np.ndarray, pd.Index]:
         """Do as `labels` does, and refuse labels that look alike.
 
-        With each row's set in `sets`, those that share a set are accepted.
+        If `sets` gives each row's set, lookalikes that share a set are accepted.
         """
         codes, distinct = self.labels(name)
         shown = None if sets is None else (sets, codes)
@@ -407,6 +407,7 @@ class Columns:
         that, in a column that never says no.
         """
         codes, cells = self._cells(name)
+        # 1 is yes, 0 is no, NaN is a blank, and -1 is any other word.
         meanings = np.array([_FLAG_VALUES.get(loose(cell), -1.0) for cell in cells])
         meanings[looks_missing(cells)] = np.nan
         values = decode_rows(meanings, codes, blank=np.nan)

@@ -105,7 +105,7 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
 
 # %% ../../../nbs/data/read/formats.ipynb #51bb0b6b
 def _read_labelled(reader: str, file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-    """Read an SPSS, Stata or SAS file with the function of pyreadstat so named."""
+    """Read an SPSS, Stata or SAS file. `reader` names a function of pyreadstat."""
     import pyreadstat
 
     read = getattr(pyreadstat, reader)

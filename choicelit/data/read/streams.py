@@ -17,7 +17,7 @@ from ...errors import DataError, first_few
 
 # %% ../../../nbs/data/read/streams.ipynb #c74cfbd4
 _ROWS = 200_000  # in one piece
-_DATABASE_BLANK = "\\N"
+_DATABASE_BLANK = "\\N"  # how a database dump writes NULL
 
 
 def _as_numbers(cells: pd.Series, file_name: str) -> pd.Series:

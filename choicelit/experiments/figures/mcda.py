@@ -27,7 +27,7 @@ _STRAY = 3.5  # a dot this many points of error from the diagonal gets its data'
 
 
 def _name_strays(ax: Axes, cells: pd.DataFrame) -> None:
-    """Name the data sets that are far from the slide, at one of their three dots."""
+    """Name the data sets that are far from the slide, at their dots for 50%."""
     halves = pick(cells, share=50)
     distance = (halves["error"] - halves["slide"]).abs()
     for cell in halves[distance > _STRAY].itertuples():

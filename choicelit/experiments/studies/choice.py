@@ -298,7 +298,7 @@ def overlap(
 
 # %% ../../../nbs/experiments/studies/choice.ipynb #918b89fe
 _UNIVERSE = 10  # items: few enough to try every set of them
-_ITEMS_IN_GATE = 7
+_ITEMS_IN_GATE = 7  # a gate is open for the sets that hold no other items
 
 
 def construction(_: None, levels: int, gates: int, run: int) -> Rows:
@@ -360,7 +360,7 @@ def _read_kaggle(
     return found
 
 # %% ../../../nbs/experiments/studies/choice.ipynb #ea2961c5
-_SDA_PLUS_CUT = 3  # this slow model gets the others' number of trials, divided by this
+_SDA_PLUS_DIVISOR = 3  # this slow model gets a third of the others' trials
 _MAX_FIGURE_4_TRIALS = 5
 
 
@@ -404,7 +404,7 @@ class _Split:
             if label == DEFAULT:
                 trials = 1
             elif label == "SDA+":
-                trials = math.ceil(trials / _SDA_PLUS_CUT)
+                trials = math.ceil(trials / _SDA_PLUS_DIVISOR)
             labels = {"model": label}
             yield self._task("scores", by_size, labels, model=model, trials=trials)
 

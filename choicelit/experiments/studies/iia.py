@@ -170,7 +170,7 @@ _COHORT_SIZE = 150  # the paper's has 148 people
 
 
 def _simulate_cohort(blocks: int, clickers: int, rng: np.random.Generator) -> Survey:
-    """Simulate people who each answer a fifth of the questions, which number `blocks`.
+    """Simulate people who each answer a random fifth of `blocks` questions.
 
     Every question has its own target, and four options. The first few people, the
     `clickers`, answer at random.
@@ -333,7 +333,7 @@ def _simulated_surveys(blocks: int) -> _Surveys:
 # %% ../../../nbs/experiments/studies/iia.ipynb #c2c205d9
 def _fit_tasks(surveys: dict[str, Survey], seeds: int) -> Iterator[Task]:
     """Yield the paper's three fits, and one that treats both surveys alike."""
-    pairs, blocks = surveys
+    pairs, blocks = surveys  # their names
     fits = [  # the survey, the model, and whether to perturb the widest questions
         (blocks, "multiplicative", False),
         (pairs, "additive", True),
@@ -359,7 +359,10 @@ def _test_tasks(surveys: dict[str, Survey], seeds: int) -> Iterator[Task]:
 
 
 def _cohort_tasks(cohorts: dict[str, Survey], seeds: int) -> Iterator[Task]:
-    """Yield Figure 8, and the tests of the first cohort less its outlier and of all."""
+    """Yield the task of Figure 8, and the tests of homogeneity of every cohort.
+
+    The first cohort is also tested without its outlier.
+    """
     first = next(iter(cohorts))
     yield Task("information", {"cohort": first}, information, cohorts[first])
     groups = [(first, True)] + [(name, False) for name in cohorts]
@@ -423,6 +426,7 @@ def _size_and_power_tasks(budget: Budget) -> Iterator[Task]:
             yield Task("simulations", labels, simulated_tests, settings=settings)
 
 # %% ../../../nbs/experiments/studies/iia.ipynb #580abddb
+# The kind and the size of each perturbation of Appendix E.1.
 _PLANTED = [
     ("none", 0.0),
     ("additive", 0.2),

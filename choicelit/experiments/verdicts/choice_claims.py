@@ -36,7 +36,7 @@ def _accuracy(tables: Tables, data: str) -> Estimate:
 
 
 def _accuracy_claim(data: str, note: str) -> Claim:
-    """Claim SDA's printed accuracy on one of the paper's data sets, to two errors."""
+    """Claim SDA's printed accuracy on a data set, give or take two standard errors."""
     printed = pick(reported("table_1"), data=data, model="SDA").iloc[0]
     return Claim(
         f"SDA's top-1 accuracy on {data}",
@@ -59,7 +59,7 @@ def _mean_lead(tables: Tables, model: str, rival: str) -> Estimate:
 
 
 def _least_lead(tables: Tables) -> Estimate:
-    """Find SDA's lead, over any baseline on any data, whose interval ends lowest.
+    """Of SDA's leads by baseline and data set, find the one with the least `high`.
 
     The intervals have Bonferroni's correction, for having looked at them all.
     """
@@ -160,7 +160,7 @@ _TABLE_1 = [
 def _mean_over_splits(
     rows: pd.DataFrame, measure: Callable[[pd.DataFrame], float]
 ) -> Estimate:
-    """Average a `measure` of one split of one data set: over the data, then splits."""
+    """Take a `measure` on each split of each data set, and average over both."""
     parts = rows.groupby(["split", "data"])
     values = pd.Series({key: measure(part) for key, part in parts})
     split_means = aggregate(values.groupby(level=0))

@@ -89,7 +89,7 @@ _COLUMNS = [
 ]
 
 # %% ../../../nbs/experiments/verdicts/mcda_claims.ipynb #0d9e3bf5
-_HALVES = 1.0  # the ratio of test to training cases, with half of them for training
+_TEST_TO_TRAIN = 1.0  # the `overlap` of splits with half of the cases for training
 
 
 def _excess_error(tables: Tables, learner: str, rival: str) -> Estimate:
@@ -109,14 +109,14 @@ def _excess_error(tables: Tables, learner: str, rival: str) -> Estimate:
 def _error_of_commonest_class(tables: Tables) -> Estimate:
     """Estimate the error on CEV of always giving the commonest class."""
     runs = pick(tables["sorting"], data="CEV", encoding="thesis", share=50)
-    return mean_of(pick(runs, learner="commonest class")["error"], _HALVES)
+    return mean_of(pick(runs, learner="commonest class")["error"], _TEST_TO_TRAIN)
 
 
 def _cost_of_directions(tables: Tables) -> Estimate:
-    """Estimate the error that META gains on MPG by taking every criterion to rise."""
+    """Estimate META's extra error on MPG, if every criterion is taken to rise."""
     runs = pick(tables["sorting"], data="MPG", learner="META", share=50)
     errors = runs.pivot(index="split", columns="encoding", values="error")
-    return mean_of(errors["thesis"] - errors["oriented"], _HALVES)
+    return mean_of(errors["thesis"] - errors["oriented"], _TEST_TO_TRAIN)
 
 # %% ../../../nbs/experiments/verdicts/mcda_claims.ipynb #8d25ae09
 _COMPARISONS = [
