@@ -315,3 +315,9 @@ def test_the_mechanism_adds_up_to_the_prediction(table, long):
     score = (parts["w"] * parts["mu"]).groupby("row").sum().to_numpy()
     normaliser = (score - model.row_log_proba(data)).reshape(-1, 3)
     assert np.ptp(normaliser, axis=1).max() < 1e-5
+
+
+def test_context_gain_allows_for_named_items_that_keep_one_order(table, long):
+    """In such data the item is also the position, which is not to be used."""
+    result = context_gain(long(table), position=False, splits=2, random_state=0)
+    assert list(result.controls) == ["item"]

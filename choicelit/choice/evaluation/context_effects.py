@@ -134,7 +134,11 @@ def _with_controls(data: Choices, position: bool) -> _Controlled:
         controls.append("position")
 
     item_is_place = (data.item == places.place)[data.inside].all()
-    if len(items_in(data)) <= _MOST_ITEMS and not item_is_place:
+    items = items_in(data)
+    # Items without names are numbered by their place in the set.
+    are_unnamed = set(range(places.place[data.inside].max() + 1)) <= set(items)
+    only_repeats_position = item_is_place and (position or are_unnamed)
+    if len(items) <= _MOST_ITEMS and not only_repeats_position:
         codes = np.unique(data.item[data.inside])
         columns += [data.item == code for code in codes[1:]]
         controls.append("item")
@@ -264,7 +268,7 @@ def context_gain(
         The settings for both networks. By default those of `SDA()`.
     position : bool, default True
         Whether each set's rows are in the order that was shown. If not, the position
-        is not used.
+        is not used, and nor are item labels that only count 0, 1, 2 down each set.
     splits : int, default 4
         The number of cross-validation folds. People, when known, are kept whole.
     level : float, default 0.95
