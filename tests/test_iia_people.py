@@ -403,3 +403,10 @@ def test_real_studies_are_rejected_on_every_seed(dataset, name, within):
             assert test.within is None
         else:
             assert test.within.rejected == within
+
+
+def test_the_papers_homogeneity_check_takes_a_survey_with_a_slot_bias():
+    plan = design_survey(range(99), 8, random_state=0)
+    answers = simulate_answers(plan, sigma=1, first_slot=1.0, random_state=0)
+    survey = cl.Survey.from_responses(answers)
+    assert homogeneity(survey, "ppc", random_state=0).p_value > 0.01

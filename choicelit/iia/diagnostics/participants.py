@@ -171,6 +171,8 @@ def _with_predictive_check(
     from choicelit.iia.bayes.inference import posterior
     from choicelit.iia.bayes.predictive import posterior_predictive_check
 
+    # The check needs single answers, which a correction for slots would pool.
+    survey = replace(survey, screen=None, screens=None)
     post = posterior(survey, "iia", draws=_POSTERIOR_DRAWS, random_state=rng)
     check = posterior_predictive_check(post, information_range, random_state=rng)
     parts = pd.Series({"range": check.p_value})
