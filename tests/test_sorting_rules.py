@@ -5,6 +5,7 @@ import math
 import re
 import sqlite3
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from choicelit.mcda import (
     write_lincs,
 )
 from choicelit.mcda.capacities import Capacity, building_blocks, mixture
+from choicelit.mcda.mrsort import _restore_unused_directions
 from choicelit.mcda.rules.thresholds import objects, passes
 
 HOTELS = pd.DataFrame(
@@ -390,3 +392,26 @@ def test_a_rule_survives_lincs_files(tmp_path, kind):
     else:
         write_lincs(rule, *paths)
         assert (read_lincs(*paths).predict(X) == rule.predict(X).astype(str)).all()
+
+
+def test_a_misspelt_direction_is_refused():
+    with pytest.raises(cl.DataError, match="'debt'.*'Min'"):
+        Criterion("debt", "Min")
+
+
+def test_an_unused_criterion_gains_no_veto_when_its_direction_is_restored():
+    given = (Criterion("a"), Criterion("b"))
+    learned = SortingRule(
+        criteria=(Criterion("a"), Criterion("b", "min")),
+        categories=("bad", "good"),
+        thresholds=[[5, 5]],
+        weights=[1, 0],
+        majority=1,
+        veto=Veto([[-np.inf, np.inf]]),
+    )
+    restored = _restore_unused_directions(learned, SimpleNamespace(criteria=given))
+    assert restored.criteria == given
+    assert list(restored.predict(pd.DataFrame({"a": [4, 6], "b": 0}))) == [
+        "bad",
+        "good",
+    ]

@@ -76,6 +76,14 @@ class Criterion:
     span: tuple[float, float] | None = None
     yes_no: bool = False
 
+    def __post_init__(self) -> None:
+        """Refuse a misspelt direction, which would otherwise act as "max"."""
+        if self.direction not in ("max", "min", "peak"):
+            raise DataError(
+                f"The direction of {self.name!r} must be 'max', 'min' or 'peak', "
+                f"not {self.direction!r}."
+            )
+
     @property
     def sign(self) -> int:
         """The factor that makes more better: -1 for `"min"`, and otherwise 1."""

@@ -69,12 +69,16 @@ def _check_program_size(model_class: ModelClass) -> None:
 def _restore_unused_directions(rule: SortingRule, cases: Cases) -> SortingRule:
     """Give each criterion that ends up unused the direction that it came with."""
     criteria = list(rule.criteria)
-    thresholds = rule.thresholds.copy()
+    flips = np.ones(len(criteria))
     for j, given in enumerate(cases.criteria):
         if not rule.used[j] and criteria[j].sign != given.sign:
             criteria[j] = criteria[j].reversed()
-            thresholds[:, j] *= -1
-    return replace(rule, criteria=tuple(criteria), thresholds=thresholds)
+            flips[j] = -1
+    veto = rule.veto
+    if veto is not None:
+        veto = replace(veto, thresholds=veto.thresholds * flips)
+    thresholds = rule.thresholds * flips
+    return replace(rule, criteria=tuple(criteria), thresholds=thresholds, veto=veto)
 
 # %% ../../nbs/04_mcda_learners.ipynb #cac71998
 class RuleLearner(Sorter):

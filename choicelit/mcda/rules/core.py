@@ -28,7 +28,9 @@ _GAIN_TOLERANCE = 1e-9  # of the total weight: a loss this small is rounding err
 def _freeze(owner: object, name: str, shape: tuple[int, ...]) -> None:
     """Replace a frozen dataclass's field by a read-only array of this `shape`."""
     array = np.array(getattr(owner, name), dtype=float)
-    if array.shape != shape or np.isnan(array).any():
+    if np.isnan(array).any():
+        raise DataError(f"The {name} must be numbers, but some are missing.")
+    if array.shape != shape:
         raise DataError(
             f"The {name} must be numbers in the shape {shape}, "
             f"but have the shape {array.shape}."
