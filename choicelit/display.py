@@ -173,11 +173,13 @@ def escape_dollars(label: Any) -> str:
     return str(label).replace("$", r"\$")
 
 # %% ../nbs/display.ipynb #b3ab6271
-_ROUNDING_ERROR = 1e-9
+_ROUNDING_ERROR = 1e-9  # a p-value this near its floor, relatively, is at it
 
 
 def p_text(p: float, floor: float = 0.0, name: str = "p") -> str:
     """Write a p-value. One at the `floor` of its simulation is shown as a bound.
+
+    With an empty `name`, as for a cell of a table, only the number or bound is given.
 
     Examples
     --------

@@ -7,6 +7,7 @@ __all__ = ['DataError', 'DataWarning', 'ConvergenceError', 'to_builtin', 'first_
 
 # %% ../nbs/errors.ipynb #bf37eb23
 import inspect
+import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -43,8 +44,6 @@ class DataWarning(UserWarning):
 
     Examples
     --------
-    Stop at the first warning, in a script that nobody watches:
-
     >>> import warnings
     >>> import choicelit as cl
     >>> with warnings.catch_warnings(action="error", category=cl.DataWarning):
@@ -59,6 +58,8 @@ class ConvergenceError(RuntimeError):
 
     Examples
     --------
+    Fall back on a penalised model, should the plain one fail. Here it does not.
+
     >>> import choicelit as cl
     >>> trips = cl.datasets.load("electricity")
     >>> try:
@@ -107,7 +108,7 @@ def warn(message: str) -> None:
     """Issue a `DataWarning` that points at the user's line, not at one of ours."""
     if _WARNINGS_OFF.get():
         return
-    package = str(Path(inspect.getfile(warn)).parent)
+    package = f"{Path(inspect.getfile(warn)).parent}{os.sep}"
     frame = inspect.currentframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):

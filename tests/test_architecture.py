@@ -70,7 +70,7 @@ GRAPH = import_graph(PACKAGE)
 
 
 def test_no_modules_import_each_other():
-    assert "choicelit.errors" in GRAPH["choicelit.mcda.rules.rule"]
+    assert "choicelit.mcda.rules.words" in GRAPH["choicelit.mcda.rules.rule"]
     assert cycle_in(GRAPH) == []
 
 

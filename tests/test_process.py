@@ -21,11 +21,10 @@ QUICK = {"max_epochs": 2, "random_state": 0}
 
 
 def test_the_package_never_swaps_the_warning_filters():
-    assert not [
-        path
-        for path in Path(cl.__file__).parent.rglob("*.py")
-        if "catch_warnings" in path.read_text("utf-8")
-    ]
+    for path in Path(cl.__file__).parent.rglob("*.py"):
+        for line in path.read_text("utf-8").splitlines():
+            is_example = line.lstrip().startswith(">>>")
+            assert is_example or "catch_warnings" not in line, path
 
 
 def test_work_in_many_threads_leaves_the_warning_filters_alone(table, long):

@@ -40,11 +40,11 @@ def _check_some_weight(data: Choices) -> None:
 
 
 def require_counts(model: BaseEstimator, *names: str) -> None:
-    """Refuse a setting among `names` that is neither None nor a whole number from 1."""
+    """Refuse a setting among `names` that is not a whole number of at least 1."""
     for name in names:
         value = getattr(model, name)
         is_count = isinstance(value, int | np.integer) and value >= 1
-        if value is not None and not is_count:
+        if not is_count:
             raise ValueError(
                 f"{name} must be a whole number of at least 1, not {value!r}."
             )

@@ -47,7 +47,7 @@ def plot_scores(
     ----------
     scores : dict
         From each model's name to its result of `evaluate`.
-    measure : {"nll", "top1", "top5", "mrr"}, default="nll"
+    measure : {"nll", "top1", "top5", "mrr"}, default "nll"
         The score to draw.
     ax : Axes, optional
         Where to draw. By default, in a new figure.
@@ -131,7 +131,7 @@ def plot_comparison(
     ----------
     comparison : Comparison
         A result of `compare` or `paper_protocol`.
-    measure : {"nll", "top1", "top5", "mrr"}, default="nll"
+    measure : {"nll", "top1", "top5", "mrr"}, default "nll"
         The score to compare.
     ax : Axes, optional
         Where to draw. By default, in a new figure.
@@ -245,7 +245,7 @@ def plot_calibration(
         Any fitted model.
     data : Choices
         Sets with their choices, which the model has not seen.
-    bins : int, default=10
+    bins : int, default 10
         The items are divided by probability into this many equal groups.
     ax : Axes, optional
         Where to draw. By default, in a new figure.
@@ -314,11 +314,11 @@ def plot_price_response(
     prices : iterable of float, optional
         The prices to try. By default they run from the 1st to the 99th percentile of
         the item's prices in `data`, or 30% either way if it has only one.
-    price : label, default="price"
+    price : label, default "price"
         The numeric feature that holds the price.
-    measure : {"share", "revenue", "profit"}, default="share"
+    measure : {"share", "revenue", "profit"}, default "share"
         What to draw.
-    cost : float, default=0.0
+    cost : float, default 0.0
         The cost of each unit sold, for the profit.
     ax : Axes, optional
         Where to draw. By default, in a new figure.
@@ -382,7 +382,7 @@ def plot_mechanism(
         A fitted model. See `SDA.mechanism` for the numbers.
     data : Choices
         Sets to show, of which at most 150 are used, evenly spaced.
-    member : int, default=0
+    member : int, default 0
         The member of the ensemble to show, counted from 0.
     ax : sequence of three Axes, optional
         Where to draw. By default, in a new figure.

@@ -143,12 +143,12 @@ class SVMRank(TermSettings, LinearRanker):
 
     Parameters
     ----------
-    C : float, default=100.0
+    C : float, default 100.0
         The weight of the hinge loss against the squared coefficients, above 0. A
         lower value regularises more.
-    constants : bool, default=False
+    constants : bool, default False
         Whether each item gets a constant of its own, as for `MNL`.
-    interactions : list or dict, default=()
+    interactions : list or dict, default ()
         Features whose effect differs by item, and products of features, as for `MNL`.
 
     Attributes
@@ -270,11 +270,11 @@ class AdaRank(TermSettings, LinearRanker):
 
     Parameters
     ----------
-    rounds : int, default=100
+    rounds : int, default 100
         The most rounds of boosting, at least 1. It stops once no feature helps.
-    constants : bool, default=False
+    constants : bool, default False
         Whether each item gets a constant of its own, as for `MNL`.
-    interactions : list or dict, default=()
+    interactions : list or dict, default ()
         Features whose effect differs by item, and products of features, as for `MNL`.
 
     Attributes
@@ -325,7 +325,7 @@ class PriceQuality(LinearRanker):
 
     Parameters
     ----------
-    price : label or None, default="price"
+    price : label or None, default "price"
         A numeric feature of which less is better.
     quality : label, optional
         A numeric feature of which more is better.

@@ -46,8 +46,8 @@ from ..data.choices import Choices
 class Mechanism(NamedTuple):
     """The terms of g = Σ w μ(t), with t = z − r.
 
-    Each broadcasts to the shape (rows, members × dimension), but in SDA+, where `z` and
-    `r` have `vector` columns for each of those.
+    Each broadcasts to the shape (rows, members × dimension), except in SDA+, where `z`
+    and `r` have `vector` columns for each of those.
     """
 
     z: Tensor
@@ -60,8 +60,8 @@ class Mechanism(NamedTuple):
 class Aggregator(nn.Module):
     """g(x | s) = Σ w(s) μ(z − r(s)), with z = f(x), for each of several members.
 
-    It reads this many `inputs`, and `nests` is the number of nests. The other settings
-    are those of `SDA`.
+    `inputs` is the number of input columns, and `nests` that of nests. The other
+    settings are those of `SDA`.
     """
 
     def __init__(
@@ -290,66 +290,68 @@ class SDA(NeuralModel):
 
     Parameters
     ----------
-    w : str or callable, default="joint"
+    w : str or callable, default "joint"
         The weights. "joint" is a network over the set's mean of all the scores, and
         "pooled" the paper's, which sees one score at a time. The simpler ones are
         "one"; the set's "range"; "range_power", a learned power of it; "widest", which
         keeps only the score with the widest range; "linear" in the set's mean; and
         "nested", the nested logit's.
-    r : str or callable, default="joint"
+    r : str or callable, default "joint"
         The reference points: "joint", "pooled" or "nested", as for `w`; "zero"; the
         set's "mean", "minimum" or "midrange"; "below_minimum", by a learned offset; or
         "weighted_mean", tilted towards high or low scores.
-    mu : str or callable, default="kinked_tanh"
+    mu : str or callable, default "kinked_tanh"
         The value function of t = z − r: "tanh" or "identity"; "kinked_tanh" or
         "kinked_linear", which are steeper for losses; "log"; a learned "power" below
-        1; or "normalised_power", of t over the set's range. A function of your own
-        works for any of the three parts, but cannot be saved: `w` and `r` take a
+        1; or "normalised_power", of t over the set's range. The last three clamp a
+        negative t, so they suit `r="minimum"` or `"below_minimum"`. A function of your
+        own works for any of the three parts, but cannot be saved: `w` and `r` take a
         `choicelit.choice.neural.parts.Scene`, and `mu` takes t and that.
-    dimension : int, default=8
+    dimension : int, default 8
         ℓ, the number of scores that each member aggregates.
-    vector : int, default=1
+    vector : int, default 1
         Above 1, each score and reference point is a vector of this length, and t is
         their inner product. Then `w` must be "pooled" or "one", and `r` "pooled" or
         "mean".
     nests : dict, optional
         From each nest's name to its items, for the parts called "nested".
-    set_dependent : bool, default=True
+    set_dependent : bool, default True
         If false, the same network sees one item at a time, and obeys IIA.
-    logit_start : bool, default=True
+    logit_start : bool, default True
         Whether the network learns only a correction to a lightly ridged `MNL`.
-    gaps : bool, default=True
-        Whether each feature comes with its gaps to the set's mean and minimum.
-    ramps : bool, default=True
+    gaps : bool, default True
+        Whether each feature comes with its gaps to the set's mean and minimum. It is
+        ignored if `set_dependent` is false.
+    ramps : bool, default True
         Whether each input is also cut into up to eight ramps, so that a linear score
         can bend. The inputs are then clipped at six standard deviations.
-    hidden : int, default=16
+    hidden : int, default 16
         The width of each member's plain ReLU layer beside the aggregator, or 0 for
         none.
-    members : int, default=8
+    members : int, default 8
         The size of the ensemble.
-    averaging : bool, default=True
+    averaging : bool, default True
         Whether the weights are averaged over about the last epoch of training.
-    constants : bool, default=False
+    constants : bool, default False
         Whether each item gets a constant of its own, as for `MNL`.
-    interactions : list or dict, default=()
+    interactions : list or dict, default ()
         Features whose effect differs by item, and products of features, as for `MNL`.
-    dropout : float, default=0.2
+    dropout : float, default 0.2
         The share that is dropped in training, at least 0 and below 1: of the ReLU
         layer's units or, if there is none, of the aggregator's terms.
-    learning_rate : float, default=0.005
+    learning_rate : float, default 0.005
         Adam's step size, at least 0.
-    decay : float, default=1.0
+    decay : float, default 1.0
         The learning rate is multiplied by this after each epoch.
-    weight_decay : float, default=0.001
+    weight_decay : float, default 0.001
         Adam's L2 penalty on the network's weights, at least 0.
-    batch_size : int or None, default=None
+    batch_size : int or None, default None
         The sets in each step. None gives from 8 to 1,024, growing with the data.
-    max_epochs : int, default=100
+    max_epochs : int, default 100
         The most passes over the training sets, at least 1.
-    patience : int, default=3
+    patience : int, default 3
         Training stops after this many epochs without a gain on held-out sets.
-    device : str, default="auto"
+    device : str, default "auto"
         "cpu", a CUDA GPU such as "cuda" or "cuda:1", or "auto" for a CUDA GPU if
         there is one. A loaded model predicts on the CPU.
     random_state : int, optional
@@ -510,7 +512,7 @@ class SDA(NeuralModel):
         ----------
         data : Choices
             The sets to show it. They need no choices.
-        member : int, default=0
+        member : int, default 0
             The member of the ensemble, counted from 0.
 
         Returns

@@ -51,7 +51,8 @@ class Choices:
     Attributes
     ----------
     values : ndarray of shape (rows, features)
-        The features. A categorical one holds positions in its `levels`.
+        The features. A categorical one holds positions in its `levels`. The row of an
+        outside option has borrowed values, which no model reads.
     features : tuple
         The features' names.
     levels : dict
@@ -163,7 +164,7 @@ class Choices:
         weight : column name, optional
             How much the set counts: a number that is not negative.
         available : column name, optional
-            No where an item could not be chosen. Its features may then be blank.
+            Whether each item could be chosen. If not, its features may be blank.
         time : column name, optional
             When the choice was made: numbers, dates, or text such as `2026-01-31`.
         outside : item name, optional
@@ -179,9 +180,10 @@ class Choices:
         Raises
         ------
         DataError
-            If a cell that is needed is blank or cannot be read; if a set has no chosen
-            item, several, or one item twice; or if a person, weight or time changes
-            within a set. The message names the rows, and none is ever dropped.
+            If a cell that is needed is blank or cannot be read; if a set has several
+            chosen items, or none and no `outside`, or one item twice; or if a person,
+            weight or time changes within a set. The message names the rows, and none
+            is ever dropped.
 
         Examples
         --------
@@ -465,6 +467,8 @@ class Choices:
         ------
         DataError
             If the sets lack the person or time, or a part would be empty.
+        ValueError
+            If the shares are not positive or do not add up to 1, or `by` is unknown.
 
         Examples
         --------

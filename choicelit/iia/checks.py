@@ -96,7 +96,7 @@ def _asymptotic_test(survey: Survey) -> GoodnessOfFit:
     return replace(result, p_value=aggregate)
 
 # %% ../../nbs/03_iia_tests.ipynb #0842eb33
-_PEARSON_HANDICAP = 3
+_PEARSON_HANDICAP = 3  # Pearson's tail counts only if it is this many times the smaller
 
 
 def _tail_counts(statistic: np.ndarray) -> np.ndarray:
@@ -125,6 +125,7 @@ def _holm(p_value: np.ndarray) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 # %% ../../nbs/03_iia_tests.ipynb #f71563d8
+_FEWEST_DRAWS = 499  # by default, however large the survey
 _DRAW_BUDGET = 1_000_000  # cells times tables, by default
 
 
@@ -139,7 +140,9 @@ def _exact_test(
         return result
 
     if draws is None:
-        draws = int(np.clip(_DRAW_BUDGET // len(graph.cell), 499, POOLED_DRAWS - 1))
+        draws = int(
+            np.clip(_DRAW_BUDGET // len(graph.cell), _FEWEST_DRAWS, POOLED_DRAWS - 1)
+        )
     expected = result.cells["expected"].to_numpy()[graph.cell]
     tests = run_rounds(block_samplers(graph, expected), draws, rng)
     result = _with_block_tests(
@@ -307,6 +310,8 @@ def goodness_of_fit(
     DataError
         If the population test is given only counts, or a block whose questions link
         more than 4,000 items.
+    ValueError
+        If there is no such `method`, or `draws` is below 19.
 
     References
     ----------

@@ -58,7 +58,7 @@ def range_aggregate(z: np.ndarray) -> np.ndarray:
 def build_aggregator(
     scores: Sequence[np.ndarray], gates: Sequence[np.ndarray], dominate: bool = True
 ) -> np.ndarray:
-    """Build item scores whose `range_aggregate` follows another ranking in each region.
+    """Build item scores whose `range_aggregate` follows each region's own ranking.
 
     A set is in region i if gate i is the last that is positive for all of its items,
     and in region 0 if no gate is. This is our construction for Theorem 1.

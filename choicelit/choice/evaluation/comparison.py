@@ -102,11 +102,11 @@ class Comparison(Result):
 
         Parameters
         ----------
-        measure : {"nll", "top1", "top5", "mrr"}, default="nll"
+        measure : {"nll", "top1", "top5", "mrr"}, default "nll"
             The score to compare. See `evaluate`.
         baseline : label, optional
             The model to subtract. By default, the comparison's own baseline.
-        level : float, default=0.95
+        level : float, default 0.95
             The confidence level, between 0 and 1.
 
         Returns
@@ -135,7 +135,7 @@ class Comparison(Result):
 
         Parameters
         ----------
-        measure : {"nll", "top1", "top5", "mrr"}, default="nll"
+        measure : {"nll", "top1", "top5", "mrr"}, default "nll"
             The score to average. See `evaluate`.
 
         Returns
@@ -315,10 +315,10 @@ def compare(
     data : Choices or list of tuples
         Sets to cross-validate, with each person's sets in one fold. Or your own
         splits, each ``(train, test)`` or ``(train, validation, test)``.
-    splits : int, default=5
+    splits : int, default 5
         The number of folds, from 2 to the number of people or sets. It is ignored
         if you give your own splits.
-    trials : int, default=0
+    trials : int, default 0
         Above 0, each model is first given to `tune` for this many trials. Unless a
         split has validation sets, a quarter of its training side is used.
     baseline : label, optional
@@ -398,13 +398,13 @@ def paper_protocol(
         As for `compare`. The first is the baseline.
     data : Choices
         The sets to draw from.
-    splits : int, default=10
+    splits : int, default 10
         The number of runs.
-    sample : int, default=10_000
+    sample : int, default 10_000
         The most sets in one run.
     max_items : int, optional
         Larger sets are left out. The paper's Table 1 has 10.
-    trials : int, default=25
+    trials : int, default 25
         The trials of `tune` for each model in each run, or 0 for no tuning.
     random_state : int, optional
         Seeds the samples, the tuning, and any model that has no seed of its own.

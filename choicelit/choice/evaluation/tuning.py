@@ -192,9 +192,9 @@ def tune(
         The sets to fit each trial to.
     validation : Choices
         The sets to judge each trial on. They are also passed to its `fit`.
-    trials : int, default=25
+    trials : int, default 25
         The number of fits, at least 1. With nothing to search there is only one.
-    measure : {"nll", "top1", "top5", "mrr"}, default="nll"
+    measure : {"nll", "top1", "top5", "mrr"}, default "nll"
         The score to optimise. See `evaluate`.
     ranges : dict, optional
         From each setting to search to its ``(low, high)``. Whole-number bounds give

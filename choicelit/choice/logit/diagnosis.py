@@ -73,7 +73,7 @@ def _warn_of_separation(signs: np.ndarray, sample: Sample) -> None:
     warn(
         f"The choices are separated by {cause}: no choice goes against it, so the "
         "estimates marked 'unbounded' grow without limit. Look for a leak of the "
-        "outcome or an item that is never chosen, or set ridge."
+        "outcome or an item that is never chosen, or use MNL with a ridge."
     )
 
 # %% ../../../nbs/choice/logit/diagnosis.ipynb #19361a6e

@@ -348,14 +348,14 @@ def best_assortment(
         with a row for each, named by its index.
     k : int
         How many to offer, from 1 to the number of candidates.
-    revenue : label or dict, default="price"
+    revenue : label or dict, default "price"
         The numeric feature that a sale earns, or a mapping from each candidate to
         what it earns, such as its margin.
-    rivals : list of labels, default=()
+    rivals : list of labels, default ()
         Items that are always on offer, and earn nothing.
-    at_most : bool, default=False
+    at_most : bool, default False
         Whether fewer than `k` will do, if they earn more.
-    method : {"auto", "exact", "search"}, default="auto"
+    method : {"auto", "exact", "search"}, default "auto"
         "exact" tries every assortment, in up to 50 million predicted rows. "search"
         adds items greedily and then swaps them. "auto" is exact up to 2 million rows,
         and searches beyond that. For `MNL` or a linear ranker, and one kind of

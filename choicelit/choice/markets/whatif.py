@@ -204,7 +204,7 @@ def what_if(
         New values by feature and item, such as ``{"price": {"rail": 30}}``. A new
         number may be a function of the old ones. Without the inner mapping it
         applies to every item: ``{"price": lambda price: 1.1 * price}``.
-    remove : label or list of labels, default=()
+    remove : label or list of labels, default ()
         Items to take away.
     add : dict, optional
         New items with all their features, such as
@@ -344,11 +344,11 @@ def elasticities(
         Any fitted model.
     data : Choices
         The sets to average over, with their weights. They need no choices.
-    feature : label, default="price"
+    feature : label, default "price"
         A numeric feature.
     items : list of labels, optional
         The items to alter, at most 1,000. By default all but the outside option.
-    step : float, default=0.01
+    step : float, default 0.01
         The feature is moved up and down by this fraction, between 0 and 1. A
         network's slope is uneven, and 0.1 smooths it.
 
@@ -399,7 +399,7 @@ def diversion(
         buyers. By default the item loses them all, by being removed.
     items : list of labels, optional
         The items to alter, at most 1,000. By default all but the outside option.
-    step : float, default=0.01
+    step : float, default 0.01
         The feature is moved up and down by this fraction, between 0 and 1.
 
     Returns
@@ -451,9 +451,9 @@ def price_response(
         The item whose price is set. The others keep theirs.
     prices : iterable of float
         The prices to try. Each is charged in every set that offers the item.
-    price : label, default="price"
+    price : label, default "price"
         The numeric feature that holds the price.
-    cost : float, default=0.0
+    cost : float, default 0.0
         The cost of each unit sold.
 
     Returns

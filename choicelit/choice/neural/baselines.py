@@ -125,28 +125,28 @@ class DeepSets(_Baseline):
 
     Parameters
     ----------
-    hidden : int, default=64
+    hidden : int, default 64
         The width of each hidden layer, at least 1.
-    constants : bool, default=False
+    constants : bool, default False
         Whether each item gets a constant of its own, as for `MNL`.
-    interactions : list or dict, default=()
+    interactions : list or dict, default ()
         Features whose effect differs by item, and products of features, as for `MNL`.
-    dropout : float, default=0.1
+    dropout : float, default 0.1
         The share of the first and last hidden layers' units that are dropped in
         training, at least 0 and below 1.
-    learning_rate : float, default=0.005
+    learning_rate : float, default 0.005
         Adam's step size, at least 0.
-    decay : float, default=0.95
+    decay : float, default 0.95
         The learning rate is multiplied by this after each epoch.
-    weight_decay : float, default=0.001
+    weight_decay : float, default 0.001
         Adam's L2 penalty on the network's weights, at least 0.
-    batch_size : int or None, default=128
+    batch_size : int or None, default 128
         The sets in each step. None gives from 8 to 1,024, growing with the data.
-    max_epochs : int, default=100
+    max_epochs : int, default 100
         The most passes over the training sets, at least 1.
-    patience : int, default=10
+    patience : int, default 10
         Training stops after this many epochs without a gain on held-out sets.
-    device : str, default="auto"
+    device : str, default "auto"
         "cpu", a CUDA GPU such as "cuda" or "cuda:1", or "auto" for a CUDA GPU if
         there is one. A loaded model predicts on the CPU.
     random_state : int, optional
@@ -205,28 +205,28 @@ class RankNet(_Baseline):
 
     Parameters
     ----------
-    hidden : int, default=64
+    hidden : int, default 64
         The width of each hidden layer, at least 1.
-    constants : bool, default=False
+    constants : bool, default False
         Whether each item gets a constant of its own, as for `MNL`.
-    interactions : list or dict, default=()
+    interactions : list or dict, default ()
         Features whose effect differs by item, and products of features, as for `MNL`.
-    dropout : float, default=0.1
+    dropout : float, default 0.1
         The share of the first and last hidden layers' units that are dropped in
         training, at least 0 and below 1.
-    learning_rate : float, default=0.005
+    learning_rate : float, default 0.005
         Adam's step size, at least 0.
-    decay : float, default=0.95
+    decay : float, default 0.95
         The learning rate is multiplied by this after each epoch.
-    weight_decay : float, default=0.001
+    weight_decay : float, default 0.001
         Adam's L2 penalty on the network's weights, at least 0.
-    batch_size : int or None, default=128
+    batch_size : int or None, default 128
         The sets in each step. None gives from 8 to 1,024, growing with the data.
-    max_epochs : int, default=100
+    max_epochs : int, default 100
         The most passes over the training sets, at least 1.
-    patience : int, default=10
+    patience : int, default 10
         Training stops after this many epochs without a gain on held-out sets.
-    device : str, default="auto"
+    device : str, default "auto"
         "cpu", a CUDA GPU such as "cuda" or "cuda:1", or "auto" for a CUDA GPU if
         there is one. A loaded model predicts on the CPU.
     random_state : int, optional

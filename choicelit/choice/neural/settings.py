@@ -103,7 +103,9 @@ class FitSettings:
 
     def __post_init__(self) -> None:
         """Refuse settings that cannot be trained with."""
-        require_counts(self, "max_epochs", "patience", "batch_size")
+        require_counts(self, "max_epochs", "patience")
+        if self.batch_size is not None:
+            require_counts(self, "batch_size")
         if not (self.learning_rate >= 0 and self.weight_decay >= 0):
             raise ValueError(
                 "learning_rate and weight_decay cannot be negative, but are "
