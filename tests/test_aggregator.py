@@ -123,6 +123,7 @@ def test_the_nested_parts_give_the_nested_logit():
     assert_allclose(softmax(scores(net, x)), within_nest * of_nest)
 
 
+@pytest.mark.slow
 def test_trained_classics_match_the_logits_that_they_are():
     data = cl.datasets.load("swissmetro").select(["time", "cost", "is_sm", "is_car"])
     nests = {"old": ["TRAIN", "CAR"]}

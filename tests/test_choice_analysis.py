@@ -169,6 +169,7 @@ def test_the_papers_protocol_samples_filters_and_tunes(long):
     assert result.differences().loc["MNL", "high"] < -0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("effect", ["compromise", "attraction"])
 def test_context_gain_finds_a_planted_effect(effect):
     data = simulate_choices(effect, 1500, people=150, random_state=3)
@@ -197,6 +198,7 @@ def test_context_gain_finds_a_decoy_that_is_always_listed_last(long):
     assert context_gain(long(redrawn(table, utility)), random_state=0).found
 
 
+@pytest.mark.slow
 def test_context_gain_finds_nothing_in_a_curved_iia_model(long):
     table = ragged(2000, seed=5)
     utility = np.sin(2 * table["price"]) + table["price"] * table["quality"]
@@ -206,6 +208,7 @@ def test_context_gain_finds_nothing_in_a_curved_iia_model(long):
     assert result.nll_with_context < evaluate(MNL().fit(data), data)["nll"] - 0.2
 
 
+@pytest.mark.slow
 def test_context_gain_is_not_fooled_by_position(long):
     table = ragged(2000, seed=6).sort_values(["task", "price"])
     is_top = table.groupby("task").cumcount() == 0
@@ -235,6 +238,7 @@ def test_hausman_mcfadden_on_travelmode(reference):
     assert "p ≤ 0.0005" in repr(hausman_mcfadden(model, data, "air", random_state=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [{}, {"person": "who"}, {"weight": "w"}])
 def test_hausman_mcfadden_keeps_its_size_and_hides_no_negative_statistic(
     table, long, roles
@@ -317,6 +321,7 @@ def test_the_mechanism_adds_up_to_the_prediction(table, long):
     assert np.ptp(normaliser, axis=1).max() < 1e-5
 
 
+@pytest.mark.slow
 def test_context_gain_allows_for_named_items_that_keep_one_order(table, long):
     """In such data the item is also the position, which is not to be used."""
     result = context_gain(long(table), position=False, splits=2, random_state=0)

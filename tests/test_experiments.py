@@ -147,6 +147,7 @@ def test_a_choice_model_gives_its_stored_scores(data, model, rerun):
     assert_stored(ours, "choice", "scores", labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [

@@ -159,6 +159,7 @@ def test_the_fit_matches_the_totals_on_extreme_surveys(settings):
         assert_allclose(totals["expected"], totals["count"], rtol=1e-4, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"answers": (100, 5, 5, 5, 5)}, {"answers": 3, "sigma": 0.5}]
 )
@@ -263,6 +264,7 @@ def test_each_handcrafted_block_matches_the_authors(dataset):
     assert_allclose(ours["statistic"], theirs["stat"], atol=0.1)
 
 
+@pytest.mark.slow
 def test_retests_stay_in_proportion_when_every_block_is_guilty(monkeypatch):
     drawn = []
     real_draw = BlockSampler.draw

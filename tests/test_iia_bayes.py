@@ -36,6 +36,7 @@ def assert_same_means(first, second):
     assert (gaps < 4 * np.hypot(*errors)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "sigma_p", "perturb_widest"),
     [("additive", 0, True), ("additive", 0.6, False), ("iia", 0.3, True)],
@@ -57,6 +58,7 @@ def test_the_block_sampler_agrees_with_pymc(model, sigma_p, perturb_widest):
         assert np.median(our_draws.std(over) / sd) == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design",
     [
@@ -91,6 +93,7 @@ def test_simulation_based_calibration(design):
         assert stats.kstest(folded, "uniform").pvalue > 0.002
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wins", [(30, 10), (21, 19), (39, 2)])
 def test_the_posterior_and_the_bayes_factor_match_quadrature(wins):
     """Two questions about one pair, with 40 answers each.
@@ -209,6 +212,7 @@ def test_a_users_model_is_sampled():
     assert mean == pytest.approx(grid @ np.exp(density - logsumexp(density)), abs=0.04)
 
 
+@pytest.mark.slow
 def test_the_multiplicative_model_recovers_its_size():
     survey = simulate_survey(25, 60, sigma_m=0.3, perturb_first=True, random_state=0)
     post = posterior(survey, "multiplicative", draws=500, random_state=0)
@@ -256,6 +260,7 @@ def test_refusals(blocks, settings, said):
         posterior(simulate_survey(blocks, random_state=0), **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "perturb_widest", "sigma", "sigma_p", "p"),
     [("handcrafted", True, 2.1, 0.29, 0.041), ("randomized", False, 1.6, 0.21, 0.0056)],
@@ -271,6 +276,7 @@ def test_the_papers_estimates(dataset, name, perturb_widest, sigma, sigma_p, p):
     assert np.mean(ours) == pytest.approx(p, abs=4 * np.sqrt(p / 12_000))
 
 
+@pytest.mark.slow
 def test_single_answers_against_importance_sampling():
     """The posterior means, from a million prior draws weighted by their likelihood."""
     design = [(0, 1, 2), (0, 1), (1, 2)] * 4
@@ -301,6 +307,7 @@ def test_scores_carried_one_by_one_give_the_same_posterior(monkeypatch):
     assert_same_means(together, apart)
 
 
+@pytest.mark.slow
 def test_pymc_chains_start_apart(monkeypatch):
     import pymc as pm
 

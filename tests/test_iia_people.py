@@ -56,6 +56,7 @@ def verdicts(runs, **settings):
     return rejections
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -69,6 +70,7 @@ def test_the_level_holds(settings):
     assert (verdicts(120, **settings) <= stats.binom.ppf(0.995, 120, 0.05)).all()
 
 
+@pytest.mark.slow
 def test_a_small_bias_in_each_block_does_not_add_up():
     """With three answers to each question, plain sign flips reject nearly always."""
     plan = design_survey(range(200), answers=3, per_participant=200, random_state=0)
@@ -115,6 +117,7 @@ def test_a_rare_item_that_a_small_group_never_chose_is_no_strong_evidence(rare):
     assert min(test.p_value, test.p_bonferroni) >= fisher / 2
 
 
+@pytest.mark.slow
 def test_a_violation_is_found_at_both_levels():
     assert (verdicts(40, sigma_p=0.3) >= 28).all()
 
@@ -269,6 +272,7 @@ def test_the_report_of_a_within_subject_study():
     assert "design effect" in result.methods
 
 
+@pytest.mark.slow
 def test_a_within_subject_plan_and_its_power():
     plan = design_survey(range(30), 6, answers=10, repeats=2, random_state=0)
     assert set(plan.groupby(["participant", "target"]).size()) == {10}
@@ -384,6 +388,7 @@ def test_a_p_value_that_one_block_limits_is_a_bound():
     assert "p = " in goodness_of_fit(milder, random_state=0).describe()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "within"),
     [
@@ -405,6 +410,7 @@ def test_real_studies_are_rejected_on_every_seed(dataset, name, within):
             assert test.within.rejected == within
 
 
+@pytest.mark.slow
 def test_the_papers_homogeneity_check_takes_a_survey_with_a_slot_bias():
     plan = design_survey(range(99), 8, random_state=0)
     answers = simulate_answers(plan, sigma=1, first_slot=1.0, random_state=0)

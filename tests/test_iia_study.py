@@ -31,6 +31,7 @@ def assert_size(p):
         assert 0.5 * low <= np.sum(np.array(p) <= level) <= high
 
 
+@pytest.mark.slow
 def test_homogeneity_keeps_its_size_whether_or_not_iia_holds():
     results = []
     for seed in range(300):
@@ -95,6 +96,7 @@ def test_homogeneity_needs_people_with_several_answers():
     assert not result.outliers
 
 
+@pytest.mark.slow
 def test_the_papers_homogeneity_check(dataset):
     survey = dataset("similarity_four_options")
     result = homogeneity(survey, "ppc", random_state=0)
@@ -104,6 +106,7 @@ def test_the_papers_homogeneity_check(dataset):
     assert rest.p_value == pytest.approx(0.27, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*set aside")
 @pytest.mark.parametrize("repeats", ["one question", "several questions"])
 def test_the_exact_test_keeps_its_size_when_people_answer_again(repeats):
@@ -137,6 +140,7 @@ def test_the_exact_test_keeps_its_size_when_people_answer_again(repeats):
     assert np.mean(np.array(pooled) <= 0.05) > 0.25
 
 
+@pytest.mark.slow
 def test_a_violation_made_by_a_few_clickers_goes_with_them():
     plan = design_survey(
         range(200), 200, answers=20, per_participant=200, random_state=0
@@ -201,6 +205,7 @@ def test_a_plan_survives_a_csv_file(tmp_path):
     assert from_file.to_frame().equals(cl.Survey.from_responses(answers).to_frame())
 
 
+@pytest.mark.slow
 def test_hopeless_plans_are_refused():
     with pytest.raises(cl.DataError, match="not testable"):
         design_survey(range(9), design=("abc", "cde"))
@@ -210,6 +215,7 @@ def test_hopeless_plans_are_refused():
         power(1e-4, targets=2, runs=40, random_state=0)
 
 
+@pytest.mark.slow
 def test_power_is_that_of_the_real_test():
     settings = {"sigma_p": 0.3, "perturb_first": True}
     rejected = []
@@ -223,6 +229,7 @@ def test_power_is_that_of_the_real_test():
     assert null.power == pytest.approx(0.05, abs=0.025)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [{"answers": 20}, {"targets": 8}])
 def test_a_solved_size_has_the_power_asked_for(given):
     size = power(0.3, **given, random_state=0)

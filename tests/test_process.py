@@ -72,6 +72,7 @@ def test_a_device_without_double_precision_is_refused(table, long):
         SDA(device="mps").fit(long(table))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     "fork" not in multiprocessing.get_all_start_methods(), reason="needs fork"
 )
@@ -98,6 +99,7 @@ def test_a_forked_child_can_predict():
         torch.set_num_threads(threads)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
 def test_results_print_on_a_narrow_stream(encoding, firms, monkeypatch):
     X, y, settings = firms

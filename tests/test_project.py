@@ -33,6 +33,7 @@ print(*sys.modules)
     assert not {"torch", "pymc", "cvxpy", "numba", "matplotlib"} & set(loaded.split())
 
 
+@pytest.mark.slow
 def test_choice_models_need_only_the_numerical_libraries():
     absent = [
         "matplotlib",
@@ -85,6 +86,7 @@ def test_the_package_is_a_fresh_export_of_the_notebooks(tmp_path):
     assert modules(tmp_path) == modules(ROOT), "run `make export`"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_without_downloads(tmp_path):
     offline = os.environ | {
         "CHOICELIT_DATA": "",

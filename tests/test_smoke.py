@@ -34,6 +34,7 @@ def test_choice_models_fit_save_and_load(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_two_samplers_agree_and_the_report_saves(tmp_path):
     plan = cl.iia.design_survey(range(40), 8, random_state=0)
     survey = cl.Survey.from_responses(
@@ -60,5 +61,6 @@ def test_the_solvers():
     assert curves.score(X, y) > 0.7
 
 
+@pytest.mark.slow
 def test_the_stored_results_give_the_same_verdicts():
     assert cl.experiments.ledger()["verdict"].value_counts()["reproduced"] == 44

@@ -110,6 +110,7 @@ def test_the_two_steps_agree_on_the_margins(veto):
         assert_allclose(np.sort(counted), np.sort(margins[decisions]), atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [{"k": 2}, {"veto": "binary"}, {"veto": "coalitional"}], ids=str
 )
@@ -144,6 +145,7 @@ def test_a_few_coarse_criteria_on_which_the_smooth_loss_misleads(dataset):
     assert score("search") == score("mip") > 0.92
 
 
+@pytest.mark.slow
 def test_the_integer_program_gives_small_weights():
     X, y, _ = simulate_cases(4, 2, 40, noise=0.2, random_state=2)
     model_class = model_class_of(X, y)
@@ -202,6 +204,7 @@ def most_right(X, y, families, veto_families=None):
     return best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("n", "categories", "k", "veto"),

@@ -227,6 +227,7 @@ def test_a_suggested_change_is_the_smallest_that_works(kind):
                 assert np.abs(there - here).sum() == nearest
 
 
+@pytest.mark.slow
 def test_with_many_criteria_a_change_still_has_the_fewest():
     X, _, rule = simulate_cases(30, 2, 200, random_state=0)
     X = X**2  # worse cases, which need many changes

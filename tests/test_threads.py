@@ -75,6 +75,7 @@ cl.mcda.UTA(marginals="spline", method="uta").fit(X, y)
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_ctrl_c_stops_a_long_call(name):
     script = f"""
