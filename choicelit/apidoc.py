@@ -46,6 +46,8 @@ def _examples(text: str) -> str:
 
 def _markdown(docstring: str) -> str:
     """Turn a numpydoc docstring into Markdown that adds no headings to its page."""
+    # Spaces keep nbdev from linking a private name, which has no entry to link to.
+    docstring = re.sub(r"`(_\w+)`", r"` \1 `", docstring)
     summary, *pieces = _HEADING.split(docstring)
     parts = [summary]
     for title, text in zip(pieces[::2], pieces[1::2], strict=True):
