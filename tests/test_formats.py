@@ -170,7 +170,9 @@ def test_encodings_are_detected(encoding, words, repeats, tmp_path, request):
         )
     table = pd.DataFrame({"item": words.split() * repeats}).assign(chosen=0, price=2.25)
     table.to_csv(tmp_path / "t.csv", encoding=encoding, index=False)
-    assert cl.read_table(tmp_path / "t.csv")["item"].tolist() == words.split() * repeats
+    found = cl.read_table(tmp_path / "t.csv")["item"].tolist()
+    # In CI, pytest would take minutes to show how two long lists differ.
+    np.testing.assert_array_equal(found, words.split() * repeats)
 
 
 @pytest.mark.parametrize("rows", [4, 400])
